@@ -1,0 +1,1 @@
+"""The rssmp audio codec."""

@@ -1,0 +1,1 @@
+"""The syntax of .rss files and the entropy models behind it."""

@@ -1,0 +1,1 @@
+"""Whole streams: segments, seams, rate control and workers."""

@@ -1,0 +1,1 @@
+"""The multiscale MDCT and its seeded shifts."""

@@ -1,0 +1,1 @@
+"""What the listening profile does around the pursuit."""

@@ -1,0 +1,1 @@
+"""The three profiles: each turns one segment into a payload and back."""
