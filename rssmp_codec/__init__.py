@@ -1,1 +1,85 @@
-"""The rssmp audio codec."""
+"""The rssmp audio codec. Each name loads its module on first use, which keeps start-up short."""
+
+import importlib
+from typing import TYPE_CHECKING
+
+__version__ = "1.0.0"
+
+if TYPE_CHECKING:
+    from rssmp_codec.api.comparison import Comparison, compare
+    from rssmp_codec.api.decoding import Decoded, Reader, decode, decode_file, verify
+    from rssmp_codec.api.encoding import encode, encode_file
+    from rssmp_codec.api.inspection import edit_tags, info, load_picture
+    from rssmp_codec.api.plots import plot
+    from rssmp_codec.bitstream.header import AudioFormat
+    from rssmp_codec.bitstream.tags import Picture, Tags
+    from rssmp_codec.codec.encoder import Encoded
+    from rssmp_codec.codec.info import Info
+    from rssmp_codec.codec.options import Options
+    from rssmp_codec.errors import (
+        DamagedError,
+        FileError,
+        FormatError,
+        OptionError,
+        RssmpError,
+        RssmpWarning,
+        TargetError,
+        UpgradeError,
+        WorkerError,
+    )
+
+__all__ = [
+    "AudioFormat",
+    "Comparison",
+    "DamagedError",
+    "Decoded",
+    "Encoded",
+    "FileError",
+    "FormatError",
+    "Info",
+    "OptionError",
+    "Options",
+    "Picture",
+    "Reader",
+    "RssmpError",
+    "RssmpWarning",
+    "Tags",
+    "TargetError",
+    "UpgradeError",
+    "WorkerError",
+    "compare",
+    "decode",
+    "decode_file",
+    "edit_tags",
+    "encode",
+    "encode_file",
+    "info",
+    "load_picture",
+    "plot",
+    "verify",
+]
+
+_HOMES = {
+    "api.comparison": ("Comparison", "compare"),
+    "api.decoding": ("Decoded", "Reader", "decode", "decode_file", "verify"),
+    "api.encoding": ("encode", "encode_file"),
+    "api.inspection": ("edit_tags", "info", "load_picture"),
+    "api.plots": ("plot",),
+    "bitstream.header": ("AudioFormat",),
+    "bitstream.tags": ("Picture", "Tags"),
+    "codec.encoder": ("Encoded",),
+    "codec.info": ("Info",),
+    "codec.options": ("Options",),
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name not in __all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        home = next((module for module, names in _HOMES.items() if name in names), "errors")
+        return getattr(importlib.import_module(f"{__name__}.{home}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

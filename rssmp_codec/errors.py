@@ -1,17 +1,50 @@
-"""The one family of exceptions that the package raises."""
+"""The one family of exceptions that the package raises, and its one kind of warning."""
+
+import warnings
 
 
 class RssmpError(Exception):
     """Anything that rssmp refuses or cannot do."""
+
+    filename: str | None = None
+    """The file that it is about, where there is one."""
+
+    def __str__(self) -> str:
+        cause = super().__str__()
+        return cause if self.filename is None else f"{self.filename}: {cause}"
 
 
 class OptionError(RssmpError, ValueError):
     """An option is out of range or contradicts another."""
 
 
+class FileError(RssmpError):
+    """A file cannot be read or written, or may not be replaced."""
+
+
+class FormatError(RssmpError):
+    """An input is not usable audio, or an output's format cannot hold the audio."""
+
+
 class DamagedError(RssmpError):
     """An .rss stream is not what an encoder wrote."""
 
 
+class UpgradeError(RssmpError):
+    """An .rss stream needs a newer decoder."""
+
+
 class TargetError(RssmpError):
     """The bitrate or SNR that was asked for cannot be met."""
+
+
+class WorkerError(RssmpError):
+    """A worker process died."""
+
+
+class RssmpWarning(UserWarning):
+    """The work was done, but something was missing, dropped or clipped."""
+
+
+def warn(message: str) -> None:
+    warnings.warn(message, RssmpWarning, stacklevel=2)

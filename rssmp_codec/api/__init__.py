@@ -1,0 +1,1 @@
+"""The calls that the package offers, and that the command line is made of."""

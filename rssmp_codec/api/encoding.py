@@ -1,0 +1,125 @@
+"""Arrays and sound files to .rss."""
+
+import io
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from rssmp_codec.api import files
+from rssmp_codec.api.files import Input, Output
+from rssmp_codec.api.inspection import is_rss
+from rssmp_codec.arrays import Array
+from rssmp_codec.audio.kinds import RawFormat, has_sound_suffix
+from rssmp_codec.audio.reader import is_audio, open_source
+from rssmp_codec.bitstream.header import MOST_CHANNELS, SAMPLE_FORMATS, AudioFormat, SampleFormat
+from rssmp_codec.bitstream.packets import MAGIC
+from rssmp_codec.bitstream.tags import NO_TAGS, Tags
+from rssmp_codec.codec.encoder import Encoded, write_stream
+from rssmp_codec.codec.options import Options
+from rssmp_codec.codec.progress import Progress, no_progress
+from rssmp_codec.codec.source import Source
+from rssmp_codec.codec.workers import Jobs, workers_for
+from rssmp_codec.errors import FileError, FormatError, OptionError
+
+_DEFAULTS = Options()
+_ARRAY_FORMATS: dict[str, SampleFormat] = {"i2": "s16", "i4": "s32", "f4": "f32", "f8": "f64"}
+_BLOCK_FRAMES = 1 << 16
+
+
+def _array_source(
+    samples: ArrayLike, sample_rate: int, sample_format: SampleFormat | None, mask: int, tags: Tags
+) -> Source:
+    array = np.asarray(samples)
+    array = array[:, None] if array.ndim == 1 else array
+    if array.ndim != 2 or not 1 <= array.shape[1] <= MOST_CHANNELS:
+        raise FormatError(
+            f"samples have the shape (frames,) or (frames, channels) with 1 to {MOST_CHANNELS} "
+            f"channels, not {array.shape}"
+        )
+    if (own_format := _ARRAY_FORMATS.get(array.dtype.str[1:])) is None:
+        raise FormatError(f"samples are int16, int32, float32 or float64, not {array.dtype}")
+    if sample_format not in (None, *SAMPLE_FORMATS):
+        raise OptionError(f"the sample format is one of {', '.join(SAMPLE_FORMATS)}")
+    if sample_rate % 1:
+        raise FormatError(f"the sample rate is a whole number, not {sample_rate}")
+
+    def blocks() -> Iterator[Array]:
+        return (array[at : at + _BLOCK_FRAMES] for at in range(0, len(array), _BLOCK_FRAMES))
+
+    audio_format = AudioFormat(int(sample_rate), array.shape[1], sample_format or own_format, mask)
+    return Source(audio_format, blocks, len(array), tags)
+
+
+def encode(
+    samples: ArrayLike,
+    sample_rate: int,
+    options: Options = _DEFAULTS,
+    *,
+    tags: Tags = NO_TAGS,
+    sample_format: SampleFormat | None = None,
+    channel_mask: int = 0,
+    jobs: Jobs = 1,
+) -> bytes:
+    """An .rss file's bytes, from samples of shape (frames,) or (frames, channels).
+
+    Floats have full scale at 1, and int16 and int32 fill their type. The file decodes to the
+    array's own type unless `sample_format` names another.
+    """
+    source = _array_source(samples, sample_rate, sample_format, channel_mask, tags)
+    file = io.BytesIO()
+    with files.naming(file), workers_for(jobs) as workers:
+        write_stream(source, file, options, workers, no_progress, verify=False)
+    return file.getvalue()
+
+
+def is_sound_file(path: str) -> bool:
+    """By its content or, as for bare samples and formats that rssmp cannot read, by its name."""
+    if is_rss(path):
+        return False
+    with files.reading_regular(path) as file:
+        return has_sound_suffix(path) or is_audio(file)
+
+
+@contextmanager
+def sound_source(source: Input, raw: RawFormat | None = None) -> Iterator[Source]:
+    with files.reading_regular(source) as file:
+        file.seek(0)
+        if not raw and file.read(len(MAGIC)) == MAGIC:
+            raise FormatError("it is an .rss file already")
+        yield open_source(file, raw)
+
+
+def encode_file(
+    source: Input,
+    target: Output,
+    options: Options = _DEFAULTS,
+    *,
+    tags: Tags = NO_TAGS,
+    raw: str | None = None,
+    verify: bool = False,
+    force: bool = False,
+    jobs: Jobs = 1,
+    progress: Progress = no_progress,
+) -> Encoded:
+    """Encode a sound file with its tags; `tags` replace those of the same keys.
+
+    `raw` describes bare samples, as in "48000,2,s16". Even with `force`, a sound file is never
+    written over.
+    """
+    raw_format = None if raw is None else RawFormat.parse(raw)
+    files.check_target(target, True, [source])
+    path = files.path_of(target)
+    if path and os.path.isfile(path) and os.path.getsize(path) and is_sound_file(path):
+        with files.naming(path):
+            raise FileError("it is a sound file, which encode never replaces; try --output-dir")
+    files.check_target(target, force, [])
+    with (
+        workers_for(jobs) as workers,
+        sound_source(source, raw_format) as sound,
+        files.writing(target, force) as file,
+    ):
+        sound = sound._replace(tags=sound.tags.updated(tags))
+        return write_stream(sound, file, options, workers, progress, verify)

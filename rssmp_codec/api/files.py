@@ -1,0 +1,177 @@
+"""Opens inputs and outputs, so that errors name their file and an output is whole or absent."""
+
+import io
+import os
+import shutil
+import stat
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from typing import IO, Any, BinaryIO, cast
+
+from rssmp_codec.errors import FileError, RssmpError
+
+Path = str | os.PathLike[str]
+Input = Path | bytes | IO[bytes]
+"""A path, a file's content, or an open binary file, which is read from where it stands."""
+Output = Path | IO[bytes]
+
+_RUN = os.urandom(4).hex()
+"""Workers inherit it, so their parent can find what they leave behind."""
+
+
+def path_of(place: Input) -> str | None:
+    return os.fspath(place) if isinstance(place, str | os.PathLike) else None
+
+
+def name_of(place: Input) -> str | None:
+    name = path_of(place) or getattr(place, "name", None)
+    return name if isinstance(name, str) else None
+
+
+@contextmanager
+def naming(place: Input) -> Iterator[None]:
+    """Errors that are not yet about a file are about this one."""
+    try:
+        try:
+            yield
+        except OSError as error:
+            raise FileError(error.strerror or str(error)) from error
+    except RssmpError as error:
+        if error.filename is None:
+            error.filename = name_of(place)
+        raise
+
+
+@contextmanager
+def reading(source: Input) -> Iterator[BinaryIO]:
+    with naming(source), ExitStack() as stack:
+        if (path := path_of(source)) is not None:
+            yield stack.enter_context(open(path, "rb"))
+        elif isinstance(source, bytes | bytearray | memoryview):
+            yield io.BytesIO(source)
+        else:
+            yield cast(BinaryIO, source)
+
+
+@contextmanager
+def reading_regular(source: Input) -> Iterator[BinaryIO]:
+    """Unbuffered and with a descriptor: the file itself, or else a temporary copy."""
+    with reading(source) as file, ExitStack() as stack:
+        if path_of(source) is not None and stat.S_ISREG(os.fstat(file.fileno()).st_mode):
+            descriptor = file.fileno()
+        else:
+            import tempfile
+
+            copy = stack.enter_context(tempfile.TemporaryFile())
+            shutil.copyfileobj(file, _Named(copy, tempfile.gettempdir()), 1 << 20)
+            copy.flush()
+            descriptor = copy.fileno()
+        yield stack.enter_context(open(descriptor, "rb", buffering=0, closefd=False))
+
+
+def status_of(place: Input) -> os.stat_result | None:
+    """None for what does not exist, or is not the system's."""
+    try:
+        path = path_of(place)
+        return os.fstat(cast(BinaryIO, place).fileno()) if path is None else os.stat(path)
+    except (OSError, AttributeError, ValueError):
+        return None
+
+
+def identity_of(place: Input) -> tuple[int, int] | None:
+    """The same for all names of one regular file."""
+    status = status_of(place)
+    return (status.st_dev, status.st_ino) if status and stat.S_ISREG(status.st_mode) else None
+
+
+def is_rewindable(file: BinaryIO) -> bool:
+    """Whether what has been written can be written over."""
+    if not file.seekable() or not isinstance(getattr(file, "file", file), _PLAIN_FILES):
+        return False
+    with suppress(OSError, ImportError):
+        import fcntl
+
+        return not fcntl.fcntl(file.fileno(), fcntl.F_GETFL) & os.O_APPEND
+    return True
+
+
+_PLAIN_FILES = io.BufferedWriter, io.BufferedRandom, io.BytesIO, io.FileIO
+
+
+class _Named:
+    """A file whose errors carry its name, even while another file's name is in force."""
+
+    def __init__(self, file: IO[bytes], place: Output) -> None:
+        self.file, self._place = file, place
+
+    def write(self, data: Any) -> int:
+        with naming(self._place):
+            rest = memoryview(data)
+            while rest and (taken := self.file.write(rest)) is not None:
+                rest = rest[taken:]  # An unbuffered file may take only a part.
+        return len(data)
+
+    def flush(self) -> None:
+        with naming(self._place):
+            self.file.flush()
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.file, name)
+
+
+def _partial_path(path: str) -> str:
+    folder, name = os.path.split(os.path.realpath(path))
+    return os.path.join(folder, f".rssmp-{_RUN}-{zlib.crc32(os.fsencode(name)):08x}.part")
+
+
+def discard_partial(path: str) -> None:
+    """Remove what this run, or a worker of it, has written towards `path`."""
+    with suppress(OSError):
+        os.unlink(_partial_path(path))
+
+
+def check_target(target: Output, force: bool, sources: Iterable[Input]) -> None:
+    with naming(target):
+        identity = identity_of(target)
+        if identity and identity in map(identity_of, sources):
+            raise FileError("it is an input, and cannot be the output too")
+        if (path := path_of(target)) is not None:
+            if os.path.isdir(path) or not os.path.basename(path):
+                raise FileError("it is a folder; use --output-dir to write into one")
+            if identity and not force:
+                raise FileError("it already exists; --force replaces it")
+
+
+@contextmanager
+def writing(
+    target: Output, force: bool, sources: Iterable[Input] = (), durable: bool = False
+) -> Iterator[BinaryIO]:
+    """A path gets its file only on success. Pipes and devices are written to, not replaced."""
+    check_target(target, force, sources)
+    path = path_of(target)
+    if path is None:
+        named = cast(BinaryIO, _Named(cast(BinaryIO, target), target))
+        yield named
+        named.flush()
+        return
+    status = status_of(path)
+    special = status and not stat.S_ISREG(status.st_mode)
+    partial = _partial_path(path)
+    with naming(path):
+        file = open(path, "wb", 0) if special else open(partial, "xb", 0)  # noqa: SIM115
+    try:
+        with naming(path):
+            if status and not special:
+                shutil.copymode(path, partial)
+        yield cast(BinaryIO, _Named(file, path))
+        with naming(path):
+            if durable:
+                os.fsync(file.fileno())
+            file.close()
+            if not special:
+                check_target(path, force, ())
+                os.replace(partial, os.path.realpath(path))
+    finally:
+        file.close()
+        discard_partial(path)

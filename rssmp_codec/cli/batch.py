@@ -1,0 +1,151 @@
+"""Runs a command's jobs, one file or thousands, and reports on each in order."""
+
+import os
+import signal
+import warnings
+from collections.abc import Callable, Iterator
+from itertools import groupby
+from typing import Any, NamedTuple
+
+from rssmp_codec.api.files import discard_partial, naming
+from rssmp_codec.cli import process, terminal
+from rssmp_codec.cli.plan import STANDARD, Job, Plan, is_stdout
+from rssmp_codec.codec.progress import Progress, no_progress
+from rssmp_codec.codec.workers import IN_PROCESS, Workers
+from rssmp_codec.errors import OptionError, RssmpError, RssmpWarning
+
+_WHOLE_FILES_AHEAD = 4096
+
+
+class Report(NamedTuple):
+    """What became of one file."""
+
+    record: dict[str, Any]
+    lines: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+    errors: tuple[str, ...] = ()
+    status: int = 0
+
+
+Work = Callable[[Job, Workers, Progress], Report]
+
+
+class Manner(NamedTuple):
+    """The options that every command has."""
+
+    json: bool = False
+    quiet: bool = False
+    jobs: int | None = 1
+    skip_existing: bool = False
+    lines_are_result: bool = False
+    """Then they go to stdout; a summary goes to stderr."""
+
+
+_CLOSED_PIPE = -1
+
+
+def _failure(job: Job, error: Exception) -> Report:
+    if isinstance(error.__cause__, BrokenPipeError):
+        return Report({}, status=_CLOSED_PIPE)
+    if isinstance(error, RssmpError):
+        error.filename = error.filename or job.name
+        return Report({}, errors=(str(error),), status=1 + isinstance(error, OptionError))
+    cause = "out of memory" if isinstance(error, MemoryError) else f"internal error: {error!r}"
+    return Report({}, errors=(f"{job.name}: {cause}",), status=1)
+
+
+def _attempt(work: Work, job: Job, workers: Workers | None, progress: Progress) -> Report:
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("ignore")
+        warnings.simplefilter("always", RssmpWarning)
+        try:
+            if job.make_folders and job.target:
+                with naming(folder := os.path.dirname(job.target)):
+                    os.makedirs(folder, exist_ok=True)
+            report = work(job, workers or IN_PROCESS, progress)
+        except Exception as error:  # One file's failure, of whatever kind, must not end a batch.
+            report = _failure(job, error)
+    return report._replace(warnings=tuple(dict.fromkeys(str(item.message) for item in caught)))
+
+
+def _reports(
+    work: Work, jobs: list[Job], workers: Workers, long_from: int, show_progress: bool
+) -> Iterator[tuple[Job, Report]]:
+    """Workers take whole files, but share the segments of one that would keep the rest waiting."""
+    sizes = {job: job.size for job in jobs}
+    total = sum(sizes.values())
+    long = max(long_from, total // (2 * workers.jobs))
+    bar, done = terminal.ProgressBar(terminal.counted(len(jobs), "file")), 0
+
+    def is_shared(job: Job) -> bool:
+        return len(jobs) == 1 or sizes[job] > long or not os.path.isfile(job.source)
+
+    for shared, run in groupby(jobs, is_shared):
+        group = list(run)
+        if shared:
+            for job in group:
+                progress = terminal.ProgressBar(job.name) if show_progress else no_progress
+                yield job, _attempt(work, job, workers, progress)
+                done += sizes[job]
+            continue
+        tasks = ((work, job, None, no_progress) for job in group)
+        outcomes = workers.outcomes(_attempt, tasks, _WHOLE_FILES_AHEAD)
+        for job in group:
+            if show_progress:
+                bar("working", done, total)
+            outcome = next(outcomes)
+            if isinstance(outcome, Exception):
+                discard_partial(job.target or "")
+                outcome = _failure(job, outcome)
+            yield job, outcome
+            done += sizes[job]
+
+
+def _show(job: Job, report: Report, manner: Manner) -> None:
+    for warning in report.warnings:
+        terminal.note(f"warning: {job.name}: {warning}")
+    for error in report.errors:
+        terminal.complain(error)
+    if manner.json:
+        record = {"file": job.source, **({"output": job.target} if job.target else {})}
+        record |= report.record | ({"warnings": report.warnings} if report.warnings else {})
+        record |= {"error": "; ".join(report.errors)} if report.errors else {}
+        terminal.say_json(record, to_stderr=is_stdout(job.target))
+    elif not manner.quiet:
+        for line in report.lines:
+            (terminal.say if manner.lines_are_result else terminal.note)(line)
+
+
+def run_jobs(work: Work, plan: Plan, manner: Manner, long_from: int = 0) -> int:
+    """The exit status. Files under `long_from` bytes are too short to be worth sharing."""
+    skipped = {
+        job
+        for job in plan.jobs
+        if manner.skip_existing and job.target != STANDARD and os.path.isfile(job.target or "")
+    }
+    jobs = [job for job in plan.jobs if job not in skipped]
+    process.outputs[:] = [job.target for job in jobs if job.target]
+    show_progress = terminal.on_terminal() and not manner.quiet
+    if show_progress:
+        terminal.announce_compiling()
+    status = failed = 0
+    with Workers(manner.jobs) as workers:
+        try:
+            for job in filter(skipped.__contains__, plan.jobs):
+                lines = () if plan.batch else (f"{job.target} exists; skipped",)
+                _show(job, Report({"skipped": True}, lines), manner)
+            for job, report in _reports(work, jobs, workers, long_from, show_progress):
+                if report.status == _CLOSED_PIPE:
+                    raise BrokenPipeError
+                _show(job, report, manner)
+                status, failed = max(status, report.status), failed + bool(report.status)
+        except BrokenPipeError:
+            process.die(signal.SIGPIPE)
+        except OSError:
+            process.clean_up()
+            raise
+    if plan.batch and not manner.quiet:
+        counts = {"failed": failed, "skipped": len(skipped), "passed over": plan.passed_over}
+        rest = "".join(f", {count} {what}" for what, count in counts.items() if count)
+        terminal.note(f"{terminal.counted(len(jobs) - failed, 'file')} done{rest}")
+    return min(status, 1) if plan.batch else status

@@ -1,0 +1,55 @@
+"""What the command does to its own process, and a library must not: signals, threads, memory."""
+
+import gc
+import os
+import signal
+import sys
+from typing import NoReturn
+
+from rssmp_codec.api.files import discard_partial
+from rssmp_codec.codec.workers import stop_all_workers
+
+outputs: list[str] = []
+"""The files that this run may be writing."""
+
+_M_TRIM_THRESHOLD, _M_TOP_PAD, _M_MMAP_THRESHOLD = -1, -2, -3
+
+
+def prepare() -> None:
+    # The workers fill the cores, so BLAS's threads would only fight them.
+    for name in "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OMP_NUM_THREADS":
+        os.environ[name] = "1"
+    # Importing numba makes many objects and little garbage.
+    gc.set_threshold(500_000)
+    for name in "SIGINT", "SIGTERM", "SIGHUP":
+        number = getattr(signal, name, None)
+        if number and signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, die)
+    if sys.stdout:
+        sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+
+
+def keep_freed_memory() -> None:
+    """Stop glibc from returning each large array to the system, to be faulted in again."""
+    import ctypes
+
+    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
+        mallopt(_M_MMAP_THRESHOLD, 32 << 20)
+        mallopt(_M_TRIM_THRESHOLD, 256 << 20)
+        mallopt(_M_TOP_PAD, 16 << 20)
+
+
+def clean_up() -> None:
+    stop_all_workers()
+    for path in outputs:
+        discard_partial(path)
+
+
+def die(number: int, _frame: object = None) -> NoReturn:
+    """Clean up and end by the signal. An exception could be swallowed in a C library's callback."""
+    clean_up()
+    if os.isatty(2):
+        os.write(2, b"\r\x1b[K")
+    signal.signal(number, signal.SIG_DFL)
+    signal.raise_signal(number)
+    os._exit(128 + number)

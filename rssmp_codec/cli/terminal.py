@@ -1,0 +1,130 @@
+"""All that is shown: safe text, messages, JSON and progress."""
+
+import json
+import math
+import os
+import sys
+import time
+import unicodedata
+from collections.abc import Mapping
+from typing import Any, TextIO
+
+_UNSAFE_CATEGORIES = {"Cc", "Cs", "Zl", "Zp"}
+_REORDERING = {"LRE", "RLE", "LRO", "RLO", "PDF", "LRI", "RLI", "FSI", "PDI"}
+_CLEAR_LINE = "\r\x1b[K"
+_BAR_WIDTH = 20
+
+
+def _escaped(letter: str) -> str:
+    if "\udc80" <= letter <= "\udcff":  # A byte that was not UTF-8.
+        return f"\\x{ord(letter) & 0xFF:02x}"
+    unsafe = unicodedata.category(letter) in _UNSAFE_CATEGORIES
+    return (
+        ascii(letter)[1:-1]
+        if unsafe or unicodedata.bidirectional(letter) in _REORDERING
+        else letter
+    )
+
+
+def printable(text: str) -> str:
+    """With escapes in place of anything that a terminal would act on."""
+    return text if text.isprintable() else "".join(map(_escaped, text))
+
+
+def on_terminal() -> bool:
+    return bool(sys.stderr) and sys.stderr.isatty()
+
+
+def _write_line(stream: TextIO | None, line: str) -> None:
+    """In one piece, so that lines of parallel runs do not mix."""
+    if on_terminal():
+        sys.stderr.write(_CLEAR_LINE)
+        sys.stderr.flush()
+    if stream:
+        stream.write(line + "\n")
+        stream.flush()
+
+
+def say(text: str) -> None:
+    _write_line(sys.stdout, printable(text))
+
+
+def note(text: str) -> None:
+    _write_line(sys.stderr, printable(text))
+
+
+def complain(text: str) -> None:
+    note(f"error: {text}")
+
+
+def say_json(record: Mapping[str, Any], to_stderr: bool = False) -> None:
+    """JSON has no infinity, so that becomes null."""
+    finite = {
+        key: None if isinstance(value, float) and not math.isfinite(value) else value
+        for key, value in record.items()
+    }
+    _write_line(sys.stderr if to_stderr else sys.stdout, json.dumps(finite))
+
+
+def clock(seconds: float) -> str:
+    minutes, rest = divmod(round(seconds), 60)
+    return (
+        f"{minutes // 60}:{minutes % 60:02}:{rest:02}" if minutes >= 60 else f"{minutes}:{rest:02}"
+    )
+
+
+def duration(seconds: float) -> str:
+    return f"{seconds:.2f} s" if seconds < 60 else clock(seconds)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"
+
+
+class ProgressBar:
+    """One line on stderr, with the time that the present stage has left."""
+
+    def __init__(self, label: str) -> None:
+        self._label = printable(label)
+        self._stage = ""
+        self._began = self._drawn = 0.0
+        self._first = self._done = 0
+
+    def __call__(self, stage: str, done: int, total: int | None) -> None:
+        now = time.monotonic()
+        if stage != self._stage or done < self._done:
+            self._stage, self._began, self._first = stage, now, done
+        elif now - self._drawn < 0.1:
+            return
+        self._drawn, self._done = now, done
+        elapsed = now - self._began
+        line = f"{stage} {clock(elapsed)}"
+        if total:
+            fraction = min(done / total, 1)
+            line = f"{stage} [{'#' * int(fraction * _BAR_WIDTH):-<{_BAR_WIDTH}}] {fraction:4.0%}"
+            if done > self._first:
+                left = elapsed * max(total - done, 0) / (done - self._first)
+                line += f" {clock(left)} left"
+        columns = os.get_terminal_size(sys.stderr.fileno()).columns or 80
+        # A letter of the label may be two columns wide, and a line that wraps cannot be erased.
+        room = (columns - len(line) - 3) // (1 if self._label.isascii() else 2)
+        sys.stderr.write(_CLEAR_LINE + f"{line}  {self._label[: max(room, 0)]}"[: columns - 1])
+        sys.stderr.flush()
+
+
+def announce_compiling() -> None:
+    """Have the first of this run's processes that compiles say so."""
+    import logging
+    import mmap
+
+    said = mmap.mmap(-1, 1)
+
+    class Notice(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            if not said[0]:
+                said[0] = 1
+                note("compiling the inner loops for this machine; later runs start at once")
+
+    logger = logging.getLogger("rssmp_codec.jit")
+    logger.setLevel(logging.INFO)
+    logger.handlers = [Notice()]

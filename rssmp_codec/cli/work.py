@@ -1,0 +1,87 @@
+"""What each command does to one file, and how it puts the result in words."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import rssmp_codec
+from rssmp_codec.bitstream.tags import Tags
+from rssmp_codec.cli.batch import Report
+from rssmp_codec.cli.plan import Job, source_of, target_of
+from rssmp_codec.cli.terminal import counted, duration
+from rssmp_codec.codec.progress import Progress
+from rssmp_codec.codec.workers import Workers
+
+Settings = dict[str, Any]
+"""Keyword arguments of the call that does the work."""
+
+
+def encode(settings: Settings, job: Job, workers: Workers, progress: Progress) -> Report:
+    source, target = source_of(job.source), target_of(job.target or "")
+    info, snr = rssmp_codec.encode_file(source, target, jobs=workers, progress=progress, **settings)
+    line = f"{job.name} -> {job.target}: {duration(info.seconds)}, {info.bytes} bytes, "
+    line += f"{info.kbps:.1f} kb/s"
+    if snr is None:
+        return Report(info.as_dict(), (line,))
+    return Report(info.as_dict() | {"snr": snr}, (f"{line}, verified at {snr:.2f} dB SNR",))
+
+
+def _described(decoded: "rssmp_codec.Decoded") -> tuple[dict[str, Any], str]:
+    seconds = decoded.frames / decoded.format.sample_rate
+    record = {"frames": decoded.frames, **decoded.format._asdict(), "seconds": seconds}
+    return record, f"{duration(seconds)}, {decoded.format}"
+
+
+def decode(settings: Settings, job: Job, workers: Workers, progress: Progress) -> Report:
+    source, target = source_of(job.source), target_of(job.target or "")
+    decoded = rssmp_codec.decode_file(source, target, jobs=workers, progress=progress, **settings)
+    record, words = _described(decoded)
+    errors = tuple(f"{job.name}: {loss}" for loss in decoded.losses)
+    return Report(record, (f"{job.name} -> {job.target}: {words}",), (), errors, bool(errors))
+
+
+def verify(job: Job, workers: Workers, progress: Progress) -> Report:
+    decoded = rssmp_codec.verify(source_of(job.source), jobs=workers, progress=progress)
+    record, words = _described(decoded)
+    return Report(record, (f"{job.name}: ok, {words}",))
+
+
+def _tag_lines(tags: Tags) -> Iterator[str]:
+    yield from (f"{key}={value}" for key, value in tags.fields)
+    for data, mime, kind, description in tags.pictures:
+        yield f"[picture of type {kind}: {mime}, {len(data)} bytes] {description}".rstrip()
+
+
+def info(job: Job, workers: Workers, progress: Progress) -> Report:
+    found = rssmp_codec.info(source_of(job.source))
+    facts = (
+        f"{duration(found.seconds)} ({counted(found.frames, 'frame')}), {found.format}",
+        f"{found.bytes} bytes, {found.kbps:.1f} kb/s",
+        f"profile {found.profile}, seed {found.header.seed}, "
+        f"{counted(found.atoms, 'atom')} in {counted(found.segments, 'segment')}",
+        *_tag_lines(found.tags),
+    )
+    return Report(found.as_dict(), (job.name, *(f"  {fact}" for fact in facts)))
+
+
+def tag(settings: Settings, job: Job, workers: Workers, progress: Progress) -> Report:
+    """Lists the tags where there is nothing to change."""
+    if settings:
+        rssmp_codec.edit_tags(job.source, **settings)
+    found = rssmp_codec.info(source_of(job.source))
+    record = {key: found.as_dict()[key] for key in ("tags", "pictures")}
+    return Report(record, () if settings else tuple(_tag_lines(found.tags)))
+
+
+def compare(original: str, force: bool, job: Job, workers: Workers, progress: Progress) -> Report:
+    plot = None if job.target is None else target_of(job.target)
+    result = rssmp_codec.compare(
+        source_of(original), source_of(job.source), plot=plot, force=force, jobs=workers
+    )
+    line = f"SNR {result.snr:.2f} dB, peak error {result.peak_error:.4g}, {result.kbps:.1f} kb/s"
+    return Report({"original": original, **result._asdict()}, (line,))
+
+
+def plot(force: bool, job: Job, workers: Workers, progress: Progress) -> Report:
+    source, target = source_of(job.source), target_of(job.target or "")
+    atoms = rssmp_codec.plot(source, target, force=force, jobs=workers)
+    return Report({"atoms": atoms}, (f"{job.name} -> {job.target}: {counted(atoms, 'atom')}",))

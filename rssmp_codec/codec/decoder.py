@@ -1,0 +1,207 @@
+"""From a file's segments to blocks of samples: seams, seeking and salvage."""
+
+import importlib
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple, cast
+
+import numpy as np
+
+from rssmp_codec.arrays import Array, Floats
+from rssmp_codec.bitstream.header import AudioFormat, SampleFormat
+from rssmp_codec.bitstream.stream_reader import Damage, Ended, Event, Found
+from rssmp_codec.codec.places import place_of
+from rssmp_codec.codec.samples import DTYPES, to_block
+from rssmp_codec.codec.workers import Workers
+from rssmp_codec.errors import DamagedError, warn
+from rssmp_codec.profiles.segment import Atoms, Place, ProfileDecoder
+
+_SILENCE_SAMPLES = 1 << 20
+
+
+def _profile(found: Found) -> tuple[ProfileDecoder, Place]:
+    module = importlib.import_module(f"rssmp_codec.profiles.{found.header.profile}_decoder")
+    number, start, frames, _, _ = found.segment
+    return cast(ProfileDecoder, module), place_of(found.header, number, start, frames)
+
+
+def _failure(found: Found, cause: object) -> str:
+    seconds = found.start / found.header.format.sample_rate
+    return f"damaged in segment {found.segment.number} ({seconds:.2f} s): {cause}"
+
+
+def atoms_of(found: Found) -> Atoms:
+    profile, place = _profile(found)
+    try:
+        return profile.atoms(found.segment.payload, place)
+    except DamagedError as error:
+        raise DamagedError(_failure(found, error)) from error
+
+
+class _Decoded(NamedTuple):
+    """The ends stay floats until the neighbours' have been added to them."""
+
+    head: Floats
+    middle: Array
+    tail: Floats
+    clipped: int
+
+
+def _decode(found: Found, sample_format: SampleFormat) -> _Decoded | Damage:
+    header, segment, _ = found
+    if segment.payload:
+        profile, place = _profile(found)
+        try:
+            with np.errstate(all="ignore"):
+                planes = profile.decode(segment.payload, place)
+        except DamagedError as error:
+            return Damage(_failure(found, error))
+        if not np.isfinite([planes.min(), planes.max()]).all():
+            return Damage(_failure(found, "its samples are not finite"))
+    else:
+        planes = np.zeros((header.format.channels, segment.frames), np.float32)
+    head = header.format.overlap if segment.number else 0
+    tail = segment.frames - (header.format.overlap if header.stream_id else 0)
+    middle, clipped = to_block(planes[:, head:tail], sample_format)
+    return _Decoded(planes[:, :head].copy(), middle, planes[:, tail:].copy(), clipped)
+
+
+class Span(NamedTuple):
+    """The frames that are wanted; a `stop` of None is the end."""
+
+    start: int = 0
+    stop: int | None = None
+
+    def cut(self, start: int, stop: int) -> range:
+        return range(max(start, self.start), stop if self.stop is None else min(stop, self.stop))
+
+
+EVERYTHING = Span()
+
+
+def select(
+    events: Iterable[Event], span: Span, salvage: bool, quiet: bool = False
+) -> Iterator[Event]:
+    """The events up to the span's end. Damage passes only in salvage, or if it spares the span."""
+    unplaced: list[Damage] = []
+    whole = 0  # The frame up to which nothing more is to come.
+    for event in events:
+        if isinstance(event, Damage):
+            if not salvage and (not event.confined or span == EVERYTHING):
+                raise DamagedError(event.message)
+            unplaced.append(event)
+        else:
+            if isinstance(event, Ended):
+                reached = whole_after = event.frame
+            else:
+                overlap = event.header.format.overlap if event.header.stream_id else 0
+                reached, whole_after = event.start, event.stop - overlap
+            # After a lost segment, the next one's first frames lack their other half.
+            faded = isinstance(event, Found) and reached > whole
+            lost = span.cut(whole, reached + overlap if faded else reached)
+            if unplaced and lost and not salvage:
+                raise DamagedError(unplaced[0].message)
+            whole = whole_after
+        if salvage or not isinstance(event, Damage):
+            yield event
+        if not isinstance(event, Damage) and span.stop is not None and whole >= span.stop:
+            break
+    if unplaced and not salvage and not quiet:
+        warn(f"{unplaced[0].message}; the part that was asked for is sound")
+
+
+class Decoder:
+    """Iterates once over the blocks of a span. `losses` and `clipped` are complete after that."""
+
+    def __init__(
+        self,
+        events: Iterable[Event],
+        audio_format: AudioFormat,
+        workers: Workers,
+        span: Span = EVERYTHING,
+        salvage: bool = False,
+        would_wait: Callable[[], bool] = lambda: False,
+    ) -> None:
+        """`events` have been through `select`, and `audio_format` is that of the blocks."""
+        self._events = events
+        self._format = audio_format
+        self._workers = workers
+        self._span = span
+        self._salvage = salvage
+        self._would_wait = would_wait
+        self._position = 0
+        self._tail: Floats | None = None
+        self.losses: list[str] = []
+        self.clipped = 0
+        self.reached = 0
+        """The frame up to which the file has been read."""
+
+    def __iter__(self) -> Iterator[Array]:
+        for event, decoded in self._decoded():
+            if isinstance(event, Ended):
+                yield from self._advance(event.frame)
+            elif isinstance(decoded, Damage):
+                if not self._salvage:
+                    raise DamagedError(decoded.message)
+                self.losses.append(decoded.message)
+            elif isinstance(event, Found) and decoded:
+                yield from self._join(event, decoded)
+        if self._span.stop is not None and self.reached > self._position:
+            yield from self._advance(min(self._span.stop, self.reached))
+
+    def _decoded(self) -> Iterator[tuple[Event, _Decoded | Damage | None]]:
+        """The events in order, each segment that is needed with its samples."""
+        queue: deque[Event] = deque()
+
+        def tasks() -> Iterator[tuple[Found, SampleFormat]]:
+            for event in self._events:
+                if isinstance(event, Damage):
+                    self.losses.append(event.message)
+                elif isinstance(event, Ended):
+                    self.reached = event.frame
+                    queue.append(event)
+                else:
+                    self.reached = event.stop
+                    if self._span.cut(event.start, event.stop):
+                        queue.append(event)
+                        yield event, self._format.sample_format
+
+        for decoded in self._workers.map(_decode, tasks(), self._would_wait):
+            while isinstance(event := queue.popleft(), Ended):
+                yield event, None
+            yield event, decoded
+        yield from ((event, None) for event in queue)
+
+    def _join(self, found: Found, decoded: _Decoded) -> Iterator[Array]:
+        head = decoded.head
+        if self._tail is not None and found.start == self._position:
+            head, self._tail = head + self._tail, None
+        yield from self._advance(found.start)
+        yield from self._emit_floats(head)
+        self.clipped += decoded.clipped
+        yield from self._emit(decoded.middle)
+        self._tail = decoded.tail if decoded.tail.size else None
+
+    def _advance(self, frame: int) -> Iterator[Array]:
+        """Up to `frame`: what is left of the last segment, then silence."""
+        if self._tail is not None:
+            tail, self._tail = self._tail, None
+            yield from self._emit_floats(tail)
+        rate, channels, sample_format, _ = self._format
+        if gap := self._span.cut(self._position, frame):
+            self.losses.append(f"lost {gap.start / rate:.2f} s to {gap.stop / rate:.2f} s")
+            step = _SILENCE_SAMPLES // channels
+            for first in gap[::step]:
+                yield np.zeros((min(step, gap.stop - first), channels), DTYPES[sample_format])
+        self._position = max(frame, self._position)
+
+    def _emit_floats(self, planes: Floats) -> Iterator[Array]:
+        block, clipped = to_block(planes, self._format.sample_format)
+        self.clipped += clipped
+        return self._emit(block)
+
+    def _emit(self, block: Array) -> Iterator[Array]:
+        first = self._position
+        self._position += len(block)
+        if wanted := self._span.cut(first, self._position):
+            yield block[wanted.start - first : wanted.stop - first]

@@ -1,0 +1,81 @@
+"""From a source to the bytes of a stream."""
+
+import shutil
+from collections.abc import Iterable, Iterator
+from tempfile import SpooledTemporaryFile
+from typing import IO, BinaryIO, NamedTuple, cast
+
+from rssmp_codec.bitstream.header import Header
+from rssmp_codec.bitstream.segments import Segment, pack_stream
+from rssmp_codec.bitstream.stream_reader import StreamReader
+from rssmp_codec.codec.bitrate_control import meet_bitrate
+from rssmp_codec.codec.decoder import EVERYTHING, select
+from rssmp_codec.codec.info import Info
+from rssmp_codec.codec.options import Options
+from rssmp_codec.codec.passes import Passes
+from rssmp_codec.codec.progress import Progress
+from rssmp_codec.codec.snr_control import meet_snr
+from rssmp_codec.codec.source import Source
+from rssmp_codec.codec.workers import Workers
+from rssmp_codec.profiles.segment import Quality, Search
+
+_SCRATCH_IN_MEMORY = 1 << 24
+
+
+class Encoded(NamedTuple):
+    info: Info
+    snr: float | None
+    """Of the decoded file, where it was verified."""
+
+
+def _search(options: Options) -> Search:
+    scales = options.scales and tuple(sorted(set(options.scales)))
+    pursuit = options.pursuit or "rss"
+    return Search(options.effort, scales, pursuit, options.hold or 1, options.subsample or 1)
+
+
+def _segments(passes: Passes, options: Options, scratch: IO[bytes]) -> Iterable[Segment]:
+    if options.bitrate is not None:
+        return meet_bitrate(passes, options.bitrate, scratch)
+    if options.snr is None and options.chosen_profile == "listen":
+        return passes.code(lambda _: Quality(options.chosen_quality))
+    return meet_snr(passes, options.chosen_snr, scratch)
+
+
+def write_stream(
+    source: Source,
+    file: BinaryIO,
+    options: Options,
+    workers: Workers,
+    progress: Progress,
+    verify: bool,
+) -> Encoded:
+    """With `verify`, nothing is written until the real decoder has read all of it."""
+    source.format.check()
+    header = Header(source.format, options.chosen_profile, options.seed)
+    tags_packet = source.tags.packet()
+    passes = Passes(source, header, _search(options), workers, progress)
+    info = Info(header, source.tags, tag_bytes=len(tags_packet))
+
+    def counted(segments: Iterable[Segment]) -> Iterator[Segment]:
+        for segment in segments:
+            info.count(segment)
+            yield segment
+
+    with (
+        SpooledTemporaryFile(_SCRATCH_IN_MEMORY) as scratch,
+        SpooledTemporaryFile(_SCRATCH_IN_MEMORY) as unverified,
+    ):
+        target = cast(BinaryIO, unverified) if verify else file
+        segments = counted(_segments(passes, options, scratch))
+        for data in pack_stream(header, tags_packet, segments, passes.several):
+            target.write(data)
+            target.flush()
+            info.bytes += len(data)
+        if not verify:
+            return Encoded(info, None)
+        target.seek(0)
+        difference = passes.measure(select(StreamReader(target).events(), EVERYTHING, False))
+        target.seek(0)
+        shutil.copyfileobj(target, file)
+        return Encoded(info, difference.snr)

@@ -1,0 +1,127 @@
+"""One pass over a source: each segment faded and given to a profile, on the workers."""
+
+import importlib
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
+from typing import NamedTuple, cast
+
+import numpy as np
+
+from rssmp_codec.arrays import Floats
+from rssmp_codec.bitstream.header import Header
+from rssmp_codec.bitstream.segments import Segment
+from rssmp_codec.bitstream.stream_reader import Event
+from rssmp_codec.codec.decoder import Decoder
+from rssmp_codec.codec.places import place_of
+from rssmp_codec.codec.progress import Progress
+from rssmp_codec.codec.samples import Difference, energy_of, to_planes
+from rssmp_codec.codec.source import BlockReader, Cut, Source, cuts
+from rssmp_codec.codec.workers import IN_PROCESS, Workers
+from rssmp_codec.errors import DamagedError, FileError
+from rssmp_codec.profiles.segment import ErrorBudget, Goal, Place, ProfileEncoder, Search, Survey
+
+
+class Outline(NamedTuple):
+    """What a first look tells of a segment."""
+
+    start: int
+    frames: int
+    silent: bool
+    energy: float
+    """Of the faded samples; 0 unless it was asked for."""
+    survey: Survey | None
+    """None for silence, and for an only segment, which has nothing to be weighed against."""
+
+
+def _faded(cut: Cut, header: Header) -> tuple[Floats, Place]:
+    """The fades of two neighbours add up to 1, so the decoder only has to add."""
+    planes = to_planes(cut.block)
+    overlap = header.format.overlap
+    rising = np.sin(np.pi / 2 * (np.arange(overlap) + 0.5) / overlap) ** 2
+    if cut.number:
+        planes[:, :overlap] *= rising
+    if not cut.last:
+        planes[:, -overlap:] *= 1 - rising
+    return planes, place_of(header, cut.number, cut.start, len(cut.block))
+
+
+def _is_silent(planes: Floats) -> bool:
+    return not (planes[:, ::1024].any() or planes.any())
+
+
+def _profile(header: Header) -> ProfileEncoder:
+    module = importlib.import_module(f"rssmp_codec.profiles.{header.profile}_encoder")
+    return cast(ProfileEncoder, module)
+
+
+def _outline(cut: Cut, header: Header, with_energy: bool) -> Outline:
+    planes, place = _faded(cut, header)
+    silent, alone = _is_silent(planes), cut.last and not cut.number
+    energy = energy_of(planes) if with_energy else 0.0
+    survey = None if silent or alone else _profile(header).survey(planes, place)
+    return Outline(cut.start, place.frames, silent, energy, survey)
+
+
+def _code(cut: Cut, header: Header, search: Search, goal: Goal) -> Segment:
+    planes, place = _faded(cut, header)
+    payload, atoms = b"", 0
+    needless = isinstance(goal, ErrorBudget) and goal.most >= energy_of(planes) * (1 - 1e-9)
+    if not (needless or _is_silent(planes)):
+        payload, atoms = _profile(header).encode(planes, place, search, goal)
+    return Segment(cut.number, cut.start, place.frames, int(atoms), payload)
+
+
+class Passes:
+    """The passes that rate control is made of. Their results do not depend on the workers."""
+
+    def __init__(
+        self, source: Source, header: Header, search: Search, workers: Workers, progress: Progress
+    ) -> None:
+        self.header = header
+        self._source = source
+        self._search = search
+        self._progress = progress
+        rest = cuts(source)
+        first = next(rest)
+        self.several = not first.last
+        self._workers = workers if self.several else IN_PROCESS
+        self._only = None if self.several else first
+        self._begun: Iterator[Cut] | None = chain([first], rest)
+        self._frames: int | None = None
+
+    def outlines(self, with_energy: bool) -> list[Outline]:
+        tasks = ((cut, self.header, with_energy) for cut in self._cuts("analysing"))
+        return list(self._workers.map(_outline, tasks))
+
+    def code(self, goal_of: Callable[[int], Goal | None]) -> Iterator[Segment]:
+        """The segments whose numbers have a goal."""
+        wanted = ((cut, goal_of(cut.number)) for cut in self._cuts("encoding"))
+        tasks = ((cut, self.header, self._search, goal) for cut, goal in wanted if goal)
+        return self._workers.map(_code, tasks)
+
+    def measure(self, events: Iterable[Event]) -> Difference:
+        """Decode as a listener would, and compare with the source."""
+        original = BlockReader(self._source.blocks(), self.header.format.channels)
+        difference = Difference()
+        done = 0
+        for block in Decoder(events, self.header.format, self._workers):
+            self._progress("checking", done, self._frames)
+            if original.available(len(block)) < len(block):
+                raise DamagedError("it decodes to more frames than the source has")
+            difference.add(original.read(len(block)), block)
+            done += len(block)
+        if original.available(1):
+            raise DamagedError("it decodes to fewer frames than the source has")
+        return difference
+
+    def _cuts(self, stage: str) -> Iterator[Cut]:
+        begun, self._begun = self._begun, None
+        for cut in [self._only] if self._only else begun or cuts(self._source):
+            stop = cut.start + len(cut.block)
+            if self._frames is not None and (
+                stop > self._frames or cut.last != (stop == self._frames)
+            ):
+                raise FileError("the file changed while it was being read")
+            self._frames = stop if cut.last else self._frames
+            self._progress(stage, cut.start, self._frames or self._source.frames)
+            yield cut

@@ -1,0 +1,118 @@
+"""Meets an SNR in the decoded file: after seams, rounding and saturation."""
+
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import IO
+
+from rssmp_codec.bitstream.header import ID_BYTES
+from rssmp_codec.bitstream.stream_reader import Ended, Event, Found
+from rssmp_codec.codec.bitrate_control import byte_budgets
+from rssmp_codec.codec.draft import Draft
+from rssmp_codec.codec.passes import Outline, Passes
+from rssmp_codec.codec.samples import bits_of, is_float
+from rssmp_codec.codec.shares import shares
+from rssmp_codec.errors import TargetError
+from rssmp_codec.profiles.segment import ByteBudget, ErrorBudget, Goal
+
+MARGIN = 0.2
+"""By how many dB the target may be passed."""
+
+_FIRST_WIDTH, _LATER_WIDTH = 0.19, 0.08
+_ATTEMPTS = 14
+_LONGEST_STEP = 40.0
+
+Plan = Callable[[float, float], Mapping[int, Goal]]
+"""Goals for segments, from the SNR to aim at and the width of the window around it, in dB."""
+
+
+def _error_plan(passes: Passes, outlines: Sequence[Outline], target: float) -> Plan:
+    energy = sum(outline.energy for outline in outlines)
+    curves = {
+        number: survey.squared_error[::-1] * (outline.energy / survey.squared_error[0])
+        for number, outline in enumerate(outlines)
+        if (survey := outline.survey) and survey.squared_error[0] > 0
+    }
+    # Rounding adds a twelfth of a squared step, so long as the error is not much finer than that.
+    _, channels, sample_format, _ = passes.header.format
+    samples = channels * sum(outline.frames for outline in outlines if not outline.silent)
+    rounding = 0 if is_float(sample_format) else samples * 4.0 ** (1 - bits_of(sample_format)) / 12
+    left = max(1 - rounding / (energy * 10 ** (-target / 10)), 0.5)
+
+    def plan(aim: float, width: float) -> Mapping[int, Goal]:
+        total = left * energy * 10 ** ((width / 2 - aim) / 10)
+        parts = (
+            dict(zip(curves, shares([*curves.values()], total), strict=True))
+            if curves
+            else {0: 1.0}
+        )
+        return {
+            number: ErrorBudget(float(part * total) * 10 ** (-width / 10), float(part * total))
+            for number, part in parts.items()
+        }
+
+    return plan
+
+
+def _size_plan(passes: Passes, outlines: Sequence[Outline]) -> Plan:
+    """The listening profile does not count squared error, so its size is searched for."""
+    sounding = [number for number, outline in enumerate(outlines) if not outline.silent]
+    samples = passes.header.format.channels * sum(outlines[n].frames for n in sounding)
+
+    def plan(aim: float, width: float) -> Mapping[int, Goal]:
+        size = samples / 16 * 2 ** ((min(aim, 80) - 18) / 8)
+        return byte_budgets(outlines, sounding, size * (1 - width / 8), size)
+
+    return plan
+
+
+def _events(passes: Passes, draft: Draft) -> Iterator[Event]:
+    header = passes.header._replace(stream_id=bytes(ID_BYTES * passes.several))
+    for segment in draft:
+        yield Found(header, segment, 0)
+    yield Ended(segment.start + segment.frames)
+
+
+def meet_snr(passes: Passes, target: float, scratch: IO[bytes]) -> Draft:
+    """One attempt is the rule; each miss, as the real decoder measures it, corrects the aim."""
+    outlines = passes.outlines(with_energy=True)
+
+    def attempt(goals: Mapping[int, Goal]) -> Draft:
+        return Draft(scratch).update(passes.code(lambda n: goals.get(n, ByteBudget(0, 0))))
+
+    if all(outline.silent for outline in outlines):
+        return attempt({})
+    listening = passes.header.profile == "listen"
+    plan = _size_plan(passes, outlines) if listening else _error_plan(passes, outlines, target)
+    middle = target + MARGIN / 2
+    short: list[tuple[float, float]] = []
+    past: list[tuple[float, float]] = []
+    best: tuple[float, Draft] | None = None
+    aim, width, previous = middle, _FIRST_WIDTH, None
+    for _ in range(_ATTEMPTS):
+        draft = attempt(plan(aim, width))
+        snr = passes.measure(_events(passes, draft)).snr
+        if snr >= target and (best is None or snr < best[0]):
+            best = snr, draft
+        if target <= snr <= target + MARGIN:
+            break
+        (short if snr < target else past).append((aim, snr))
+        if short and past:
+            (low, low_snr), (high, high_snr) = short[-1], past[-1]
+            if high - low < _LATER_WIDTH / 4:
+                break  # One atom spans the window.
+            fraction = (middle - low_snr) / (high_snr - low_snr) if high_snr < math.inf else 0.5
+            step = low + (high - low) * min(max(fraction, 0.15), 0.85) - aim
+        else:
+            step = middle - snr
+            if previous:
+                moved, gained = aim - previous[0], snr - previous[1]
+                if not gained / moved > 0.01 and abs(moved) > 6:
+                    break  # The profile is at its finest, or its coarsest.
+                step *= min(max(moved / gained, 0.5), 4) if gained / moved > 0.01 else math.inf
+                step = math.copysign(min(abs(step), max(4 * abs(moved), abs(middle - snr))), step)
+        previous = aim, snr
+        aim, width = aim + min(max(step, -_LONGEST_STEP), _LONGEST_STEP), _LATER_WIDTH
+    if best is None:
+        nearest = math.floor(10 * max(snr for _, snr in short)) / 10
+        raise TargetError(f"{target:g} dB cannot be met; the nearest is --snr {nearest:g}")
+    return best[1]
