@@ -73,6 +73,11 @@ class Writer(Coder):
         self._encoder.encode(values, *model)
         return values
 
+    def copy(self) -> "Writer":
+        twin = Writer()
+        twin._encoder = self._encoder.clone()
+        return twin
+
     def finish(self) -> bytes:
         """Big-endian words, less the zero bytes at the end, which a reader supplies."""
         return bytes(self._encoder.get_compressed().astype(">u4").tobytes().rstrip(b"\0"))

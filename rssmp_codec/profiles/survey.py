@@ -11,10 +11,12 @@ LOG2_STEPS = np.arange(140, -150, -0.5)
 
 
 def histogram(weights: Floats) -> Doubles:
-    """How many weights lie at each of LOG2_STEPS; exact zeros are left out."""
+    """About how many weights lie at each of LOG2_STEPS; exact zeros are left out."""
+    stride = 1 + weights.size // (1 << 18) * 2
+    weights = weights.ravel()[::stride]
     rungs = 2 * (LOG2_STEPS[0] - np.log2(np.abs(weights[weights != 0]))) + 0.5
     counts = np.bincount(rungs.astype(np.int64), minlength=len(LOG2_STEPS))
-    return counts[: len(LOG2_STEPS)].astype(np.float64)
+    return counts[: len(LOG2_STEPS)] * float(stride)
 
 
 def curves(counts: Doubles) -> Survey:

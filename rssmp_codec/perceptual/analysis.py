@@ -1,0 +1,104 @@
+"""What the encoder measures of a group before the pursuit."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from rssmp_codec.arrays import Complexes, Floats, Ints, Longs
+from rssmp_codec.bitstream.envelope import Precision
+from rssmp_codec.jit import kernel
+from rssmp_codec.perceptual import envelope, noise
+from rssmp_codec.perceptual.envelope import OCTAVE
+from rssmp_codec.perceptual.spectrogram import BANDWIDTHS, Bands
+from rssmp_codec.perceptual.tuning import Tuning
+from rssmp_codec.pursuit.quantiser import quantise
+
+LOUDNESS_EXPONENT = 0.3
+SHORTEST_GAP = 0.02
+"""In seconds."""
+
+
+def loudness(powers: Floats) -> float:
+    """The log2 of a typical band power, where both loud bands and loud frames count most."""
+    frames = np.mean(powers**LOUDNESS_EXPONENT, axis=-1, dtype=np.float64)
+    return float(np.log2(np.sum(frames**2) / (np.sum(frames) + 1e-30) + 1e-5)) / LOUDNESS_EXPONENT
+
+
+def bandwidth(spectra: Sequence[Complexes], floor: float) -> int:
+    """Above it, no bin's mean power reaches the floor."""
+    sums = sum(
+        np.einsum("ij,ij->j", each.view(np.float32), each.view(np.float32)) for each in spectra
+    )
+    frames, hop = len(spectra[0]), spectra[0].shape[1] - 1
+    last = np.flatnonzero(sums > floor * frames * hop * len(spectra) / 2).max(initial=0) // 2
+    return int(min((last + 1) * BANDWIDTHS // hop + 1, BANDWIDTHS))
+
+
+def _smooth(powers: Floats, passes: int) -> Floats:
+    for _ in range(passes):
+        padded = np.concatenate([powers[:1], powers, powers[-1:]])
+        powers = (padded[:-2] + padded[2:] + 2 * powers) / 4
+    return powers
+
+
+def envelope_levels(
+    powers: Sequence[Floats], bands: Bands, floor: float, precision: Precision, tuning: Tuning
+) -> list[list[Ints]]:
+    share = np.minimum(max(tuning.steadiness, 0) / bands.widths, 1).astype(np.float32)
+    powers = [power + share * (_smooth(power, 2) - power) + np.float32(floor) for power in powers]
+    targets = [np.log2(power) for power in powers]
+    # The mean of logs is under the log of the mean, so dropping detail would lose power.
+    coded = envelope.log_powers(_round(targets, precision, tuning), precision, len(powers[0]))
+    for target, power, log_power in zip(targets, powers, coded, strict=True):
+        kept = np.exp2(log_power.astype(np.float32) / OCTAVE)
+        target += np.float32(tuning.debias) * np.log2(_smooth(power, 6) / _smooth(kept, 6))
+    return _round(targets, precision, tuning)
+
+
+def _round(targets: Sequence[Floats], precision: Precision, tuning: Tuning) -> list[list[Ints]]:
+    if len(targets) == 2:
+        targets = [(targets[0] + targets[1]) / 2, (targets[0] - targets[1]) / 2]
+    channels = []
+    for index, target in enumerate(targets):
+        steps = envelope.steps(precision, index, target.shape[1])
+        slowest, *parts = envelope.transform(target * OCTAVE, steps)
+        levels = [np.round(slowest).astype(np.int32)]
+        for part in parts:
+            flat, offsets = (
+                part.astype(np.float32).reshape(1, -1),
+                np.arange(len(part) + 1) * part.shape[1],
+            )
+            levels.append(
+                quantise(flat, offsets, 1, max(tuning.envelope_price, 0))[0].reshape(part.shape)
+            )
+        channels.append(levels)
+    return channels
+
+
+def likeness(spectra: Sequence[Complexes], powers: Sequence[Floats], bands: Bands) -> Longs:
+    if len(spectra) == 1:
+        return np.zeros(0, np.int64)
+    scale = np.sqrt(powers[0]) * np.sqrt(powers[1])
+    # Every frame has about the same say, but for the nearly silent ones.
+    say = 1 / (scale + scale.mean(0) / 1000 + 1e-30)
+    correlation = (bands.cross_power(*spectra) * say).sum(0) / ((scale * say).sum(0) + 1e-30)
+    angles = np.arccos(np.clip(correlation, -1, 1))
+    return np.asarray(np.round(angles / np.pi * (noise.LIKENESSES - 1)), np.int64)
+
+
+def gaps(signals: Floats, sample_rate: int, most: int) -> Longs:
+    """The longest stretches in which the whole group is digitally silent."""
+    found = _silences(signals[0], signals[-1], max(int(SHORTEST_GAP * sample_rate), 64))
+    return found[np.argsort(found[:, 0] - found[:, 1], kind="stable")[:most]]
+
+
+@kernel
+def _silences(left: Floats, right: Floats, shortest: int) -> Longs:
+    found, count, start = np.empty((len(left) // shortest + 1, 2), np.int64), 0, 0
+    for n in range(len(left) + 1):
+        if n == len(left) or left[n] != 0 or right[n] != 0:
+            if n - start >= shortest:
+                found[count, 0], found[count, 1] = start, n
+                count += 1
+            start = n + 1
+    return found[:count]

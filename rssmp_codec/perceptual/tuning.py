@@ -1,0 +1,74 @@
+"""The encoder's perceptual settings, as straight lines over the log of the bitrate.
+
+`tuning.json` holds each line at two rates. The decoder needs none of it.
+"""
+
+import json
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from rssmp_codec.arrays import Array, Doubles
+from rssmp_codec.bitstream.envelope import OFFSET_CODES, STEP_CODES, Precision
+from rssmp_codec.perceptual.weighting import CODES, Masking
+
+PATH = Path(__file__).with_suffix(".json")
+ANCHORS = (8, 48)
+"""In kb/s a channel."""
+
+
+class Tuning(NamedTuple):
+    """Depths are in doublings of power below the segment's loudness."""
+
+    slow_share: float
+    fast_share: float
+    overall_share: float
+    side_share: float
+    time_reach: float
+    band_blur: float
+    offsets: Doubles
+    floor_depths: Doubles
+    envelope_steps: Doubles
+    envelope_side: float
+    envelope_tilt: float
+    envelope_price: float
+    envelope_depth: float
+    bandwidth_depth: float
+    steadiness: float
+    """How much the envelope of narrow bands, which is mostly chance, is smoothed over time."""
+    debias: float
+    """How much of the power that rounding the envelope loses is put back."""
+    price: float
+
+    def masking(self, loudness: float) -> Masking:
+        fields = (*self[:6], self.offsets, self.floor_depths - loudness)
+        return Masking._make(_codes(field, CODES).tolist() for field in fields)
+
+    def precision(self, coarser: float) -> Precision:
+        side, tilt = _codes(
+            np.array([self.envelope_side, self.envelope_tilt]), OFFSET_CODES
+        ).tolist()
+        return Precision(
+            tuple(_codes(self.envelope_steps + coarser, STEP_CODES).tolist()), side, tilt
+        )
+
+
+def _codes(values: float | Doubles, count: int) -> Array:
+    return np.asarray(np.clip(np.round(values), 0, count - 1), np.int64)
+
+
+@cache
+def lines() -> dict[str, Doubles]:
+    return {name: np.array(ends, float) for name, ends in json.loads(PATH.read_text()).items()}
+
+
+def position(kbps: float) -> float:
+    """0 at the first anchor and 1 at the second."""
+    return float(np.log(np.clip(kbps, 3, 100) / ANCHORS[0]) / np.log(ANCHORS[1] / ANCHORS[0]))
+
+
+def tuning_at(kbps: float) -> Tuning:
+    along = position(kbps)
+    return Tuning(**{name: low + along * (high - low) for name, (low, high) in lines().items()})

@@ -1,0 +1,1 @@
+"""Builds the model file from freely licensed audio. Nothing here is needed to run the codec."""

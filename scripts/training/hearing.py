@@ -1,0 +1,104 @@
+"""Differentiable distances between auditory spectrograms, one quick and one slow.
+
+They follow the published outlines of Zimtohrli and ViSQOL: log energies in auditory bands, compared
+by how well their local structure agrees.
+"""
+
+from functools import cache
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from scripts.training.audio import RATE
+
+QUICK_HOP, SLOW_HOP = 512, 1024
+# The level under which a band stops counting, and how much it counts, as measured from Zimtohrli.
+FLOOR_HERTZ = (25, 150, 450, 800, 1100, 2000, 3000, 3800, 5500, 8500, 12000, 17000)
+FLOOR_DB = (-72, -81, -84, -83, -79, -78, -80, -95, -98, -94, -99, -91)
+WEIGHTS = (0.7, 0.7, 0.7, 1.0, 1.2, 0.9, 1.05, 1.1, 1.7, 1.3, 1.25, 0.95)
+# MOS lost for each slow band's dissimilarity: ViSQOL's slopes, and a little for every band.
+SLOW_WEIGHTS = 0.02 + np.r_[0.1, np.zeros(22), 0.1, 0.3, 0.4, 0.5, 0.5, 0.55, 0.4, 0.4, 0.2]
+SLOW_SHARES = (0.25, 0.5)
+
+
+def _erb_spaced(lowest: float, highest: float, count: int) -> np.ndarray:
+    return np.geomspace(lowest + 229, highest + 229, count) - 229
+
+
+def _filters(centres: np.ndarray, widths: np.ndarray, order: int, size: int) -> Tensor:
+    """Gammatone power responses over an FFT's bins, scaled so that a sine gives its own power."""
+    hertz = np.fft.rfftfreq(size, 1 / RATE)[:, None]
+    return torch.tensor(
+        (1 + ((hertz - centres) / widths) ** 2) ** -order * 16 / 3 / size**2
+    ).float()
+
+
+def _power(signal: Tensor, size: int, hop: int) -> Tensor:
+    frames = functional.pad(signal, (size // 2, size // 2)).unfold(-1, size, hop)
+    spectra = torch.fft.rfft(frames * torch.hann_window(size))
+    return spectra.real.square() + spectra.imag.square()
+
+
+@cache
+def _quick_bank() -> tuple[Tensor, Tensor, Tensor, Tensor]:
+    centres = _erb_spaced(24, 19700, 128)
+    widths = 2.2 * np.gradient(centres)
+    low = centres < 700
+    floor_db = np.interp(np.log(centres), np.log(FLOOR_HERTZ), FLOOR_DB)
+    weight = np.interp(np.log(centres), np.log(FLOOR_HERTZ), WEIGHTS)
+    return (
+        _filters(centres[low], widths[low], 3, 2048)[:64],
+        _filters(centres[~low], widths[~low], 3, 1024),
+        torch.tensor(10 ** (floor_db / 10)).float(),
+        torch.tensor(weight).float(),
+    )
+
+
+def quick_spectrogram(signal: Tensor) -> Tensor:
+    low, high, floor, weight = _quick_bank()
+    parts = _power(signal, 2048, QUICK_HOP)[..., :64] @ low, _power(signal, 1024, QUICK_HOP) @ high
+    return torch.log(torch.cat(parts, -1) / floor + 1) * weight
+
+
+def quick_distance(original: Tensor, decoded: Tensor) -> Tensor:
+    def mean(values: Tensor) -> Tensor:
+        return functional.avg_pool2d(functional.avg_pool2d(values, (6, 1), 1), (1, 5), 1)
+
+    a, b = (each[..., 5:, 4:] - mean(each) for each in map(quick_spectrogram, (original, decoded)))
+    structure = (mean(a * b) + 1.67) / ((mean(a * a) * mean(b * b) + 1e-9).sqrt() + 1.67)
+    return (1 - structure.clamp(min=0.3) ** 0.34).mean()
+
+
+@cache
+def _slow_bank() -> Tensor:
+    centres = _erb_spaced(50, 24000, 33)[:-1]
+    return _filters(centres, 1.019 * (centres / 9.26 + 24.7), 4, 4096) * 3 / 8
+
+
+def slow_distance(original: Tensor, decoded: Tensor) -> Tensor:
+    def mean(values: Tensor) -> Tensor:
+        values = functional.pad(values, (1, 1, 1, 1), "replicate")
+        values = torch.lerp(values[:, 1:-1], (values[:, 2:] + values[:, :-2]) / 2, 0.213)
+        return torch.lerp(values[..., 1:-1], (values[..., 2:] + values[..., :-2]) / 2, 0.213)
+
+    a, b = (
+        5 * torch.log10((_power(each, 4096, SLOW_HOP) @ _slow_bank()).clamp(min=1e-9))
+        for each in (original, decoded)
+    )
+    lowest = min(a.min().item(), b.min().item())
+    a, b = a - lowest, b - lowest
+    mean_a, mean_b = mean(a), mean(b)
+    variances = (mean(a * a) - mean_a**2).clamp(min=0) * (mean(b * b) - mean_b**2).clamp(min=0)
+    structure = (mean(a * b) - mean_a * mean_b + 4.5e-4) / ((variances + 1e-8).sqrt() + 4.5e-4)
+    intensity = (2 * mean_a * mean_b + 1e-4) / (mean_a**2 + mean_b**2 + 1e-4)
+    return ((1 - intensity * structure) @ torch.tensor(SLOW_WEIGHTS).float()).mean()
+
+
+def badness(quick: Tensor, slow: Tensor, kbps: float) -> Tensor:
+    """Both distances in one, on about the scale of the log of the bits that would remove them."""
+    slow_share = float(np.interp(np.log(kbps), np.log([8, 48]), SLOW_SHARES))
+    return (1 - slow_share) * 6 * (quick / 4e-3 + 0.01) ** 0.15 * (
+        kbps / 12
+    ) ** 0.18 + slow_share * 9 * (slow + 0.03) ** 0.15
