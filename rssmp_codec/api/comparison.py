@@ -73,9 +73,9 @@ def compare(
     """Each is a sound file or an .rss file. `plot` gets spectrograms of both and of the error."""
     spectrograms = None
     if plot is not None:
-        from rssmp_codec.api.plots import Spectrograms
+        from rssmp_codec.api.plots import Spectrograms, check_plot
 
-        files.check_target(plot, force, [original, other])
+        check_plot(plot, force, [original, other])
         spectrograms = Spectrograms()
     difference, frames = Difference(), 0
     with _opened(original, jobs) as first, _opened(other, jobs) as second:
@@ -98,5 +98,6 @@ def compare(
     seconds = frames / rate
     kbps = kilobits_a_second(second.size, seconds)
     if spectrograms and plot is not None:
-        spectrograms.save(plot, force, rate, f"SNR {difference.snr:.1f} dB at {kbps:.1f} kb/s")
+        title = f"SNR {difference.snr:.1f} dB at {kbps:.1f} kb/s"
+        spectrograms.save(plot, force, rate, seconds, title)
     return Comparison(frames, seconds, difference.snr, difference.peak, kbps)

@@ -1,5 +1,8 @@
 """Tags as ID3v2, which MP3, WAV and AIFF files carry. Keys are those of Vorbis comments."""
 
+# mutagen is only partly typed.
+# mypy: disable-error-code="no-untyped-call, attr-defined, union-attr"
+
 import io
 from typing import Any
 

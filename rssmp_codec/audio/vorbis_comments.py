@@ -1,5 +1,8 @@
 """Tags as Vorbis comments and picture blocks, which FLAC and Ogg files carry."""
 
+# mutagen is only partly typed.
+# mypy: disable-error-code="no-untyped-call"
+
 import base64
 import struct
 from typing import Any, BinaryIO

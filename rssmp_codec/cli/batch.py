@@ -107,7 +107,8 @@ def _show(job: Job, report: Report, manner: Manner) -> None:
     for error in report.errors:
         terminal.complain(error)
     if manner.json:
-        record = {"file": job.source, **({"output": job.target} if job.target else {})}
+        record: dict[str, Any] = {"file": job.source}
+        record |= {"output": job.target} if job.target else {}
         record |= report.record | ({"warnings": report.warnings} if report.warnings else {})
         record |= {"error": "; ".join(report.errors)} if report.errors else {}
         terminal.say_json(record, to_stderr=is_stdout(job.target))
