@@ -1,0 +1,146 @@
+"""The coder of the paper's section 4: a pursuit with its quantiser in the loop, cut at a goal."""
+
+from bisect import bisect_right
+from math import ceil, log2
+
+import numpy as np
+
+from rssmp_codec.arrays import Doubles, Floats
+from rssmp_codec.bitstream import atom_list
+from rssmp_codec.bitstream.atom_list import LARGEST_LEVEL, MOST_ATOMS, Approximant, step_size
+from rssmp_codec.dictionary.atoms import AtomList
+from rssmp_codec.dictionary.mdct import Basis
+from rssmp_codec.dictionary.subdictionaries import PAPER_SCALES, Subdictionaries
+from rssmp_codec.errors import OptionError
+from rssmp_codec.profiles import paper_decoder
+from rssmp_codec.profiles.segment import (
+    ByteBudget,
+    CodedSegment,
+    ErrorBudget,
+    Goal,
+    Place,
+    Search,
+)
+from rssmp_codec.profiles.survey import survey
+from rssmp_codec.pursuit.atomwise import AtomPursuit
+
+__all__ = ["encode", "survey"]
+
+STEP_SHARE = 0.5
+"""The step over the last weight. Coarser steps need more atoms, and finer ones more bits each."""
+
+USUAL_ATOM_BYTES = 2.2
+
+EXACT = 1e-14
+"""An error this far below the energy is float32's own rounding."""
+
+
+def encode(samples: Floats, place: Place, search: Search, goal: Goal) -> CodedSegment:
+    if not isinstance(goal, ByteBudget | ErrorBudget):
+        raise OptionError("the paper profile needs an SNR or a bitrate")
+    energy = float(np.sum(np.square(samples, dtype=np.float64)))
+    if energy <= (goal.most if isinstance(goal, ErrorBudget) else 0):
+        return CodedSegment(b"", 0)
+    # Longer holds and wider strides than these change nothing.
+    hold, subsample = min(search.hold, MOST_ATOMS), min(search.subsample, place.frames + 3)
+    scales = search.scales or PAPER_SCALES
+    sequence = Subdictionaries(
+        place.frames, scales, search.pursuit, hold, subsample, place.seed, place.index
+    )
+    finest = _step_code(2 * np.sqrt(energy) / LARGEST_LEVEL)
+    step_code = _step_code(STEP_SHARE * _last_weight(samples, scales, goal))
+    while True:
+        attempt = _Attempt(samples, place, sequence, max(step_code, finest))
+        coded = (
+            attempt.fill(goal.most) if isinstance(goal, ByteBudget) else attempt.reach(goal.most)
+        )
+        if not attempt.stalled or step_code <= finest:
+            return coded
+        step_code -= 8
+
+
+def _step_code(step: float) -> int:
+    return max(ceil(4 * log2(max(step / step_size(0), 1))), 0)
+
+
+def _last_weight(samples: Floats, scales: tuple[int, ...], goal: ByteBudget | ErrorBudget) -> float:
+    """About where the pursuit will end: where it would in the best of three single bases."""
+    peak, endings = float(np.abs(samples).max()), []
+    scaled = (samples.astype(np.float64) / peak).astype(np.float32)
+    for scale in {scales[0], scales[len(scales) // 2], scales[-1]}:
+        basis = Basis.uniform(scale, 0, samples.shape[1], "sine")
+        powers: Doubles = np.square([basis.analyse(row) for row in scaled], dtype=np.float64)
+        powers = np.sort(powers, axis=None) * peak**2
+        errors = np.cumsum(powers)
+        dropped = int(np.searchsorted(errors, EXACT * errors[-1]))
+        if isinstance(goal, ErrorBudget):
+            dropped = max(dropped, int(np.searchsorted(errors, goal.most)))
+        else:
+            dropped = max(dropped, len(powers) - ceil(goal.most / USUAL_ATOM_BYTES))
+        dropped = min(max(dropped, len(powers) - MOST_ATOMS), len(powers) - 1)
+        cost = len(powers) - dropped if isinstance(goal, ErrorBudget) else errors[dropped]
+        endings.append((cost, np.sqrt(powers[dropped])))
+    return float(min(endings)[1])
+
+
+class _Attempt:
+    """A pursuit at one quantiser step."""
+
+    def __init__(
+        self, samples: Floats, place: Place, sequence: Subdictionaries, step_code: int
+    ) -> None:
+        self._samples, self._place = samples, place
+        self._sequence, self._step_code = sequence, step_code
+        self._pursuit = AtomPursuit(samples, sequence, step_size(step_code))
+        self._exact = EXACT * self._pursuit.error
+        self._patience = 16 * int(sequence.strides(np.array(sequence.scales)).max())
+        self._useful = 0
+
+    @property
+    def stalled(self) -> bool:
+        """Whether the step is too coarse to go on: weights keep rounding to zero."""
+        return len(self._pursuit) - self._useful >= self._patience
+
+    def reach(self, error: float) -> CodedSegment:
+        """The fewest atoms whose decoded samples are within this error."""
+        aim = error
+        while True:
+            more = self._run(MOST_ATOMS, aim)
+            coded = self._coded(self._pursuit.atoms(), self._useful)
+            decoded = paper_decoder.decode(coded.payload, self._place)
+            excess = float(np.sum((decoded.astype(np.float64) - self._samples) ** 2)) - error
+            if excess <= 0 or not more:
+                return coded
+            aim = self._pursuit.error - excess
+
+    def fill(self, size: int) -> CodedSegment:
+        """The most atoms that fit this many bytes."""
+        wanted, fitting = size // 5 + 1, 0
+        while True:
+            more = self._run(min(wanted, MOST_ATOMS), 0) and wanted < MOST_ATOMS
+            atoms = self._pursuit.atoms()
+            coded = self._coded(atoms, self._useful)
+            if len(coded.payload) > size:
+                break
+            if not more:
+                return coded
+            fitting, spare = self._useful, size - len(coded.payload)
+            wanted += 4 + spare * wanted // max(len(coded.payload), wanted)
+        counts = range(fitting + 1, self._useful)
+        fitting += bisect_right(counts, size, key=lambda n: len(self._coded(atoms, n).payload))
+        return self._coded(atoms, fitting)
+
+    def _run(self, count: int, error: float) -> bool:
+        """Go on to this many atoms or this error. Returns whether further atoms could help."""
+        pursuit = self._pursuit
+        while len(pursuit) < MOST_ATOMS and pursuit.error > self._exact and not self.stalled:
+            if len(pursuit) >= count or pursuit.error < error:
+                return True
+            if pursuit.advance():
+                self._useful = len(pursuit)
+        return False
+
+    def _coded(self, atoms: AtomList, count: int) -> CodedSegment:
+        first = AtomList._make(column[:count] for column in atoms)
+        approximant = Approximant(self._sequence, self._step_code, first)
+        return CodedSegment(atom_list.write(approximant, self._place.channels), count)
