@@ -33,7 +33,7 @@ class AtomList(NamedTuple):
 @cache
 def unit_circle(largest_scale: int) -> Array:
     """Roots of unity. Every phase of every atom up to this scale is one of them."""
-    return np.exp(0.5j * np.pi / largest_scale * np.arange(4 * largest_scale))
+    return np.asarray(np.exp(0.5j * np.pi / largest_scale * np.arange(4 * largest_scale)))
 
 
 def synthesise(atoms: AtomList, sequence: Subdictionaries, channels: int) -> Doubles:

@@ -40,7 +40,7 @@ class Subdictionaries:
         number = turn // self.hold
         if self.pursuit == "rss":
             return shifts(self.seed, self.segment, number, scale)
-        advance = {"step": 1, "jump": scale // 4 - 1}.get(self.pursuit, 0)
+        advance = scale // 4 - 1 if self.pursuit == "jump" else int(self.pursuit == "step")
         return np.asarray(number * advance % (scale // 2))
 
     def blocks(self, scale: Longs) -> Longs:

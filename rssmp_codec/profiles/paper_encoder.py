@@ -1,7 +1,7 @@
 """The coder of the paper's section 4: a pursuit with its quantiser in the loop, cut at a goal."""
 
 from bisect import bisect_right
-from math import ceil, log2
+from math import ceil, floor, log2, log10
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from rssmp_codec.bitstream.atom_list import LARGEST_LEVEL, MOST_ATOMS, Approxima
 from rssmp_codec.dictionary.atoms import AtomList
 from rssmp_codec.dictionary.mdct import Basis
 from rssmp_codec.dictionary.subdictionaries import PAPER_SCALES, Subdictionaries
-from rssmp_codec.errors import OptionError
+from rssmp_codec.errors import OptionError, TargetError
 from rssmp_codec.profiles import paper_decoder
 from rssmp_codec.profiles.segment import (
     ByteBudget,
@@ -30,12 +30,18 @@ STEP_SHARE = 0.5
 """The step over the last weight. Coarser steps need more atoms, and finer ones more bits each."""
 
 USUAL_ATOM_BYTES = 2.2
+LARGEST_ATOM_BYTES = (3.2, 5.2)
+"""Without and with LoMP's own shift."""
+
+GREATEST_GAIN = 30
+"""A goal that needs the error of one basis to fall by more than this factor is not attempted."""
 
 EXACT = 1e-14
 """An error this far below the energy is float32's own rounding."""
 
 
 def encode(samples: Floats, place: Place, search: Search, goal: Goal) -> CodedSegment:
+    """Raises TargetError where the goal needs more than MOST_ATOMS."""
     if not isinstance(goal, ByteBudget | ErrorBudget):
         raise OptionError("the paper profile needs an SNR or a bitrate")
     energy = float(np.sum(np.square(samples, dtype=np.float64)))
@@ -47,14 +53,29 @@ def encode(samples: Floats, place: Place, search: Search, goal: Goal) -> CodedSe
     sequence = Subdictionaries(
         place.frames, scales, search.pursuit, hold, subsample, place.seed, place.index
     )
+    forecast = _Forecast(samples, scales)
+    at_limit = forecast.error(MOST_ATOMS)
+    if isinstance(goal, ByteBudget):
+        atoms, error = min(ceil(goal.most / USUAL_ATOM_BYTES), MOST_ATOMS), EXACT * energy
+        hopeless = goal.least > MOST_ATOMS * LARGEST_ATOM_BYTES[search.pursuit == "lomp"]
+    else:
+        atoms, error, hopeless = MOST_ATOMS, max(goal.most, EXACT * energy), True
+    if hopeless and at_limit > GREATEST_GAIN * error:
+        raise _past_limit(place, goal, energy, at_limit, MOST_ATOMS * USUAL_ATOM_BYTES)
+
     finest = _step_code(2 * np.sqrt(energy) / LARGEST_LEVEL)
-    step_code = _step_code(STEP_SHARE * _last_weight(samples, scales, goal))
+    step_code = _step_code(STEP_SHARE * forecast.last_weight(atoms, error))
     while True:
         attempt = _Attempt(samples, place, sequence, max(step_code, finest))
-        coded = (
-            attempt.fill(goal.most) if isinstance(goal, ByteBudget) else attempt.reach(goal.most)
-        )
-        if not attempt.stalled or step_code <= finest:
+        if isinstance(goal, ByteBudget):
+            coded = attempt.fill(goal.most)
+            short = len(coded.payload) < goal.least
+        else:
+            coded = attempt.reach(goal.most)
+            short = attempt.error > goal.most
+        if short and attempt.full:
+            raise _past_limit(place, goal, energy, attempt.error, len(coded.payload))
+        if not (short and attempt.stalled) or step_code <= finest:
             return coded
         step_code -= 8
 
@@ -63,24 +84,42 @@ def _step_code(step: float) -> int:
     return max(ceil(4 * log2(max(step / step_size(0), 1))), 0)
 
 
-def _last_weight(samples: Floats, scales: tuple[int, ...], goal: ByteBudget | ErrorBudget) -> float:
-    """About where the pursuit will end: where it would in the best of three single bases."""
-    peak, endings = float(np.abs(samples).max()), []
-    scaled = (samples.astype(np.float64) / peak).astype(np.float32)
-    for scale in {scales[0], scales[len(scales) // 2], scales[-1]}:
-        basis = Basis.uniform(scale, 0, samples.shape[1], "sine")
-        powers: Doubles = np.square([basis.analyse(row) for row in scaled], dtype=np.float64)
-        powers = np.sort(powers, axis=None) * peak**2
-        errors = np.cumsum(powers)
-        dropped = int(np.searchsorted(errors, EXACT * errors[-1]))
-        if isinstance(goal, ErrorBudget):
-            dropped = max(dropped, int(np.searchsorted(errors, goal.most)))
-        else:
-            dropped = max(dropped, len(powers) - ceil(goal.most / USUAL_ATOM_BYTES))
-        dropped = min(max(dropped, len(powers) - MOST_ATOMS), len(powers) - 1)
-        cost = len(powers) - dropped if isinstance(goal, ErrorBudget) else errors[dropped]
-        endings.append((cost, np.sqrt(powers[dropped])))
-    return float(min(endings)[1])
+class _Forecast:
+    """What keeping the largest weights of one basis would give, for three of the scales."""
+
+    def __init__(self, samples: Floats, scales: tuple[int, ...]) -> None:
+        peak = float(np.abs(samples).max())
+        scaled = (samples.astype(np.float64) / peak).astype(np.float32)
+        self._curves: list[tuple[Doubles, Doubles]] = []
+        for scale in {scales[0], scales[len(scales) // 2], scales[-1]}:
+            basis = Basis.uniform(scale, 0, samples.shape[1], "sine")
+            weights = np.abs([basis.analyse(row) for row in scaled])
+            ascending = np.sort(weights, axis=None).astype(np.float64) * peak
+            errors = np.cumsum(ascending**2)
+            self._curves.append((ascending[::-1], errors[::-1]))
+
+    def error(self, atoms: int) -> float:
+        return float(min(errors[atoms:][:1].sum() for _, errors in self._curves))
+
+    def last_weight(self, atoms: int, error: float) -> float:
+        """Where a pursuit would end that stops at either limit, in the basis that suits it best."""
+        endings = []
+        for weights, errors in self._curves:
+            needed = max(min(int(np.count_nonzero(errors > error)), atoms), 1)
+            endings.append((needed, errors[needed - 1], weights[needed - 1]))
+        return float(min(endings)[2])
+
+
+def _past_limit(place: Place, goal: Goal, energy: float, error: float, size: float) -> TargetError:
+    """`error` and `size` are what the most atoms give."""
+    if isinstance(goal, ByteBudget):
+        nearest = f"--bitrate {floor(size / 125 * place.sample_rate / place.frames)}"
+    else:
+        nearest = f"--snr {floor(10 * log10(energy / error))}"
+    return TargetError(
+        f"the paper profile holds at most {MOST_ATOMS} atoms in a segment, which reach about "
+        f"{nearest} from {place.start / place.sample_rate:.0f} s on; --profile snr goes further"
+    )
 
 
 class _Attempt:
@@ -95,6 +134,14 @@ class _Attempt:
         self._exact = EXACT * self._pursuit.error
         self._patience = 16 * int(sequence.strides(np.array(sequence.scales)).max())
         self._useful = 0
+
+    @property
+    def error(self) -> float:
+        return self._pursuit.error
+
+    @property
+    def full(self) -> bool:
+        return len(self._pursuit) == MOST_ATOMS
 
     @property
     def stalled(self) -> bool:
@@ -117,7 +164,7 @@ class _Attempt:
         """The most atoms that fit this many bytes."""
         wanted, fitting = size // 5 + 1, 0
         while True:
-            more = self._run(min(wanted, MOST_ATOMS), 0) and wanted < MOST_ATOMS
+            more = self._run(wanted, 0)
             atoms = self._pursuit.atoms()
             coded = self._coded(atoms, self._useful)
             if len(coded.payload) > size:
@@ -133,7 +180,7 @@ class _Attempt:
     def _run(self, count: int, error: float) -> bool:
         """Go on to this many atoms or this error. Returns whether further atoms could help."""
         pursuit = self._pursuit
-        while len(pursuit) < MOST_ATOMS and pursuit.error > self._exact and not self.stalled:
+        while not self.full and pursuit.error > self._exact and not self.stalled:
             if len(pursuit) >= count or pursuit.error < error:
                 return True
             if pursuit.advance():

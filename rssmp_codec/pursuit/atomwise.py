@@ -10,7 +10,7 @@ from rssmp_codec.dictionary.atoms import AtomList
 from rssmp_codec.dictionary.subdictionaries import Subdictionaries
 from rssmp_codec.errors import OptionError, TargetError
 from rssmp_codec.pursuit.residual import Residual
-from rssmp_codec.pursuit.screen import Screen
+from rssmp_codec.pursuit.screen import PHASE_BLIND, SLIDING, STEADY, Screen
 
 STEADY_HOLD = 256
 """From this hold on, transforming at each change of shifts is cheaper than interpolating."""
@@ -20,7 +20,8 @@ class AtomPursuit:
     """Decomposes samples of shape (channels, frames), in which all channels compete for atoms.
 
     With a `step`, weights are rounded to multiples of it before they are subtracted. Without
-    `screened`, every turn projects on the whole subdictionary, as the paper does.
+    `screened`, every turn projects on the whole subdictionary, as the paper does (and LoMP
+    starts from the largest projection, not the largest magnitude).
     """
 
     def __init__(
@@ -39,8 +40,9 @@ class AtomPursuit:
         # Working in this unit keeps float32 squares in range at any gain.
         self._unit = step or float(np.abs(samples).max()) or 1.0
         self._residual = Residual(np.ascontiguousarray(samples, np.float64) / self._unit, sequence)
-        steady = sequence.pursuit in ("coarse", "lomp") or sequence.hold >= STEADY_HOLD
-        self._screen = Screen(self._residual, steady) if screened else None
+        steady = sequence.pursuit == "coarse" or sequence.hold >= STEADY_HOLD
+        mesh = PHASE_BLIND if sequence.pursuit == "lomp" else STEADY if steady else SLIDING
+        self._screen = Screen(self._residual, mesh) if screened else None
         self._offers = self._offer()
         self._rows: list[tuple[int, int, int, int, int, float]] = []
 

@@ -23,15 +23,16 @@ SIZE, ORIGIN, ROWS, BASE, PLANE = range(5)
 LEAK = 0.003
 """An atom's effect on an entry is left out where it is below this share of the atom's weight."""
 
+Ceilings = tuple[Floats, Floats, Floats]
+
 _CARRIER = (np.exp(-0.25j * np.pi * (2 * np.arange(4) + 1)) / 2j).astype(np.complex64)
 
 
 class Spectrograms:
-    """With one phase, only real parts count towards the ceilings; with more, magnitudes do."""
+    """Ceilings are on the real part squared plus `quadrature` times the imaginary part squared."""
 
-    def __init__(self, residual: Residual, phases: int) -> None:
-        self._residual = residual
-        self.phases = phases
+    def __init__(self, residual: Residual, phases: int, quadrature: float) -> None:
+        self._residual, self._phases, self._quadrature = residual, phases, quadrature
         sizes, rows = residual.scales // 2, residual.blocks + 2
         self.lanes = np.zeros((len(residual.padded), len(sizes), 5), np.int64)
         self.lanes[..., SIZE], self.lanes[..., ROWS] = sizes, rows
@@ -39,7 +40,8 @@ class Spectrograms:
         lengths = phases * self.lanes[..., PLANE]
         self.lanes[..., BASE] = np.cumsum(lengths).reshape(lengths.shape) - lengths
         self.entries = np.zeros(lengths.sum(), np.complex64)
-        self.ceilings = tuple(np.zeros(len(self.entries) >> n, np.float32) for n in (4, 8, 12))
+        fine, middle, coarse = (np.zeros(len(self.entries) >> n, np.float32) for n in (4, 8, 12))
+        self.ceilings: Ceilings = fine, middle, coarse
 
     def rebuild(self, shifts: Longs) -> float:
         """Transform afresh, with row 1 of plane 0 at block 0. Returns the highest ceiling."""
@@ -50,17 +52,19 @@ class Spectrograms:
         for samples, lanes in zip(residual.padded.astype(np.float32), self.lanes, strict=True):
             for size, origin, rows, base, plane in lanes.tolist():
                 turn = np.exp(-0.5j * np.pi / size * np.arange(size + 1)) * np.sqrt(2 / size)
-                for phase in range(self.phases):
+                for phase in range(self._phases):
                     spans = sliding_window_view(samples, 2 * size)
-                    sums = fft.rfft(spans[origin + phase * size // self.phases :: size][:rows])
+                    sums = fft.rfft(spans[origin + phase * size // self._phases :: size][:rows])
                     sums *= turn.astype(np.complex64)
                     places = base + phase * plane + size * np.arange(rows)
-                    _add_rows(sums, places, 0, self.phases, self.entries, *self.ceilings)
+                    _add_rows(sums, places, 0, self._quadrature, self.entries, self.ceilings)
         return float(np.sqrt(self.ceilings[-1].max()))
 
     def subtract(self, atom: Atom) -> None:
         lanes, circle = self.lanes[atom.channel], self._residual.circle
-        _subtract(*atom[1:], lanes, circle, self.phases, self.entries, *self.ceilings)
+        _subtract(
+            *atom[1:], lanes, circle, self._phases, self._quadrature, self.entries, self.ceilings
+        )
 
 
 @kernel
@@ -68,14 +72,13 @@ def _add_rows(
     sums: Complexes,
     places: Longs,
     first_bin: int,
-    phases: int,
+    quadrature: float,
     entries: Complexes,
-    fine: Floats,
-    middle: Floats,
-    coarse: Floats,
+    ceilings: Ceilings,
 ) -> None:
     """Add rows of unwindowed Fourier sums. The sine window is the difference of two neighbours."""
-    quadrature, bins = np.float32(phases > 1), sums.shape[1] - 1
+    fine, middle, coarse = ceilings
+    share, bins = np.float32(quadrature), sums.shape[1] - 1
     for row in range(len(places)):
         n = 0
         while n < bins:
@@ -86,7 +89,7 @@ def _add_rows(
                 change = sums[row, here] - sums[row, here + np.uint64(1)]
                 entry = entries[there] + _CARRIER[there & np.uint64(3)] * change
                 entries[there] = entry
-                peak = max(peak, entry.real * entry.real + quadrature * entry.imag * entry.imag)
+                peak = max(peak, entry.real * entry.real + share * entry.imag * entry.imag)
             fine[place >> 4] = max(fine[place >> 4], peak)
             middle[place >> 8] = max(middle[place >> 8], peak)
             coarse[place >> 12] = max(coarse[place >> 12], peak)
@@ -102,10 +105,9 @@ def _subtract(
     lanes: Longs,
     circle: Array,
     phases: int,
+    quadrature: float,
     entries: Complexes,
-    fine: Floats,
-    middle: Floats,
-    coarse: Floats,
+    ceilings: Ceilings,
 ) -> None:
     """Take an atom out of the entries near it, in every lane of its channel.
 
@@ -165,7 +167,7 @@ def _subtract(
                     at_last *= circle[pace * (window - last) & mask]
                     at_first *= circle[pace * (window - first) & mask]
                     sums[row, n] = at_last - at_first
-        _add_rows(sums, places, first_bin, phases, entries, fine, middle, coarse)
+        _add_rows(sums, places, first_bin, quadrature, entries, ceilings)
 
 
 @kernel

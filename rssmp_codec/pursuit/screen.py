@@ -5,20 +5,37 @@ whatever the shift. Interpolating the complex entries then estimates the atoms t
 true shift. The few that come near the best estimate are projected exactly.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
-from rssmp_codec.arrays import Array, Complexes, Doubles, Floats, Longs
+from rssmp_codec.arrays import Array, Complexes, Doubles, Longs
 from rssmp_codec.jit import kernel
-from rssmp_codec.pursuit.mclt import BASE, ORIGIN, PLANE, ROWS, SIZE, Spectrograms
+from rssmp_codec.pursuit.mclt import BASE, ORIGIN, PLANE, ROWS, SIZE, Ceilings, Spectrograms
 from rssmp_codec.pursuit.residual import Atom, Residual
 
-PHASES = 4
 
-BOUND = 0.955
-"""An atom is passed over if the magnitudes on both sides of it are below this share of the best."""
+class Mesh(NamedTuple):
+    """How finely a screen sieves."""
 
-SHORTLIST = 0.965
-"""An atom is projected if its estimate is above this share of the best estimate."""
+    phases: int
+    """Spectrogram frames in each block. With one, they lie at the subdictionary's own shifts."""
+    quadrature: float
+    """1 to rank entries by magnitude, 0 by real part."""
+    bound: float
+    """An atom is passed over if the entries on both sides are below this share of the best."""
+    shortlist: float
+    """An atom is projected if its estimate is above this share of the best estimate."""
+
+
+SLIDING = Mesh(4, 1.0, 0.955, 0.965)
+"""For shifts that keep changing."""
+
+STEADY = Mesh(1, 0.0, 0.99, 0.99)
+"""For shifts that seldom change."""
+
+PHASE_BLIND = Mesh(1, 1.0, 1.0, 1.0)
+"""For LoMP, whose own shift can give an atom any phase, so that only magnitudes matter."""
 
 TRUSTED = 0.5
 """The spectrograms' errors scale with their peak. Below this share of it, they are not used."""
@@ -27,38 +44,28 @@ _MOST_CANDIDATES = 256
 
 
 class Screen:
-    """`steady` suits shifts that seldom change: one plane at those very shifts is kept."""
-
-    def __init__(self, residual: Residual, steady: bool) -> None:
-        self._residual = residual
-        self._steady = steady
-        self._spectrograms = Spectrograms(residual, 1 if steady else PHASES)
+    def __init__(self, residual: Residual, mesh: Mesh) -> None:
+        self._residual, self._mesh = residual, mesh
+        self._spectrograms = Spectrograms(residual, mesh.phases, mesh.quadrature)
         self._shifts = np.zeros_like(residual.scales)
         self._candidates = np.empty((_MOST_CANDIDATES, 4), np.int64)
         self._estimates = np.empty(_MOST_CANDIDATES)
         # Rebuilding pays once the searches that went without it have cost about as much.
-        self._patience = self._spectrograms.phases * int(residual.strides.min()) // 2
+        self._patience = mesh.phases * int(residual.strides.min()) // 2
+        self._last = self._peak = 0.0
+        self._misses = 0
         self._rebuild()
 
     def best(self, shifts: Longs, first_blocks: Longs) -> Atom:
-        if self._steady and (shifts != self._shifts).any():
+        if self._mesh.phases == 1 and (shifts != self._shifts).any():
             self._shifts = shifts
             self._rebuild()
-        elif self._misses > self._patience:
+        atom = self._sieve(shifts, first_blocks)
+        if atom is None and self._misses >= self._patience:
             self._rebuild()
-        # Weights fall slowly, so a floor just under the last one spares most of the work.
-        lowest = TRUSTED * self._peak
-        for floor in (0.98 * self._last, 0.85 * self._last, 0):
-            floor = max(floor, lowest)
-            count = self._shortlist(shifts, first_blocks, floor)
-            if count:
-                atom = self._residual.best_of(self._candidates[:count])
-                self._last = abs(atom.weight)
-                return atom
-            if floor == lowest:
-                break
-        self._misses += 1
-        return self._residual.best_by_transform(shifts, first_blocks)
+            atom = self._sieve(shifts, first_blocks)
+        self._misses += atom is None
+        return atom or self._residual.best_by_transform(shifts, first_blocks)
 
     def subtract(self, atom: Atom) -> None:
         self._spectrograms.subtract(atom)
@@ -67,21 +74,32 @@ class Screen:
         self._last = self._peak = self._spectrograms.rebuild(self._shifts)
         self._misses = 0
 
-    def _shortlist(self, shifts: Longs, first_blocks: Longs, floor: float) -> int:
+    def _sieve(self, shifts: Longs, first_blocks: Longs) -> Atom | None:
         residual, spectrograms = self._residual, self._spectrograms
-        return _shortlist(
-            shifts - self._shifts,
-            first_blocks,
-            residual.strides,
-            floor,
-            residual.circle,
-            spectrograms.lanes,
-            spectrograms.phases,
-            spectrograms.entries,
-            *spectrograms.ceilings,
-            self._candidates,
-            self._estimates,
-        )
+        lowest = TRUSTED * self._peak
+        # Weights fall slowly, so a floor just under the last one spares most of the work.
+        for share in (0.98, 0.85, 0):
+            floor = max(share * self._last, lowest)
+            count, best = _shortlist(
+                shifts - self._shifts,
+                first_blocks,
+                residual.strides,
+                floor,
+                self._mesh[:],
+                residual.circle,
+                spectrograms.lanes,
+                spectrograms.entries,
+                spectrograms.ceilings,
+                self._candidates,
+                self._estimates,
+            )
+            if best > floor:
+                self._last = best
+                close = self._estimates[:count] >= self._mesh.shortlist * best
+                return residual.best_of(self._candidates[:count][close])
+            if floor == lowest:
+                break
+        return None
 
 
 @kernel
@@ -89,97 +107,88 @@ def _shortlist(
     delays: Longs,
     first_blocks: Longs,
     strides: Longs,
-    floor: float,
+    best: float,
+    mesh: tuple[int, float, float, float],
     circle: Array,
     lanes: Longs,
-    phases: int,
     entries: Complexes,
-    fine: Floats,
-    middle: Floats,
-    coarse: Floats,
+    ceilings: Ceilings,
     candidates: Longs,
     estimates: Doubles,
-) -> int:
-    """Fill `candidates` and count them; there are none unless an estimate is above `floor`."""
-    best, count = floor, 0
-    hits = np.empty(4096, np.int64)
+) -> tuple[int, float]:
+    """List the atoms that may beat `best`. Returns their count and the best estimate."""
+    phases, quadrature, bound, shortlist = mesh
+    count, hits = 0, np.empty(4096, np.int64)
     offsets, lags, taps = np.empty(4, np.int64), np.empty(4, np.int64), np.empty(4)
-    for channel in range(lanes.shape[0]):
-        for n in range(lanes.shape[1]):
-            lane = lanes[channel, n]
-            size, hop = lane[SIZE], lane[SIZE] // phases
-            before, past = delays[n] // hop, delays[n] % hop
-            # Cubic interpolation between the two frames before an atom and the two after.
-            for tap in range(4):
-                frame = phases + before + tap - 1
-                offsets[tap] = lane[BASE] + frame % phases * lane[PLANE] + frame // phases * size
-                lags[tap] = (past - (tap - 1) * hop) * (len(circle) // (4 * size))
-                taps[tap] = 1
-                for other in range(4):
-                    if other != tap:
-                        taps[tap] *= (past / hop + 1 - other) / (tap - other)
-            for side in range(1, 3 if past else 2):
-                first = offsets[side] >> 12
-                for tile in range(first, (offsets[side] + (lane[ROWS] - 2) * size + 4095) >> 12):
-                    bar = np.float32((BOUND * best) ** 2)
-                    if coarse[tile] <= bar:
+    for row in range(lanes.shape[0] * lanes.shape[1]):
+        channel, n = divmod(row, lanes.shape[1])
+        lane = lanes[channel, n]
+        size, blocks = lane[SIZE], lane[ROWS] - 2
+        _plan_interpolation(lane, phases, delays[n], len(circle), offsets, lags, taps)
+        for side in range(1, 3 if lags[1] else 2):
+            for tile in range(offsets[side] >> 12, offsets[side] + blocks * size + 4095 >> 12):
+                bar = (bound * best) ** 2
+                if ceilings[2][tile] <= bar:
+                    continue
+                for hit in range(_above(tile, bar, quadrature, entries, ceilings, hits)):
+                    index = hits[hit] - offsets[side]
+                    block, bin_ = index // size, index & size - 1
+                    if not 0 <= block < blocks or block % strides[n] != first_blocks[n]:
                         continue
-                    for hit in range(
-                        _above(tile, bar, phases, entries, fine, middle, coarse, hits)
-                    ):
-                        index = hits[hit] - offsets[side]
-                        block, bin_ = index // size, index & size - 1
-                        if not 0 <= block < lane[ROWS] - 2 or block % strides[n] != first_blocks[n]:
-                            continue
-                        if side == 2 and _power(entries[offsets[1] + index], phases) > bar:
-                            continue
-                        estimate = entries[hits[hit]].real if past == 0 else 0.0
-                        for tap in range(4 if past else 0):
+                    if side == 2 and _power(entries[offsets[1] + index], quadrature) > bar:
+                        continue  # It was met from the other side.
+                    if phases == 1:
+                        estimate = np.sqrt(_power(entries[hits[hit]], quadrature))
+                    else:
+                        estimate = 0.0
+                        for tap in range(4):
                             turn = circle[(2 * bin_ + 1) * lags[tap] & len(circle) - 1]
                             estimate += taps[tap] * (entries[offsets[tap] + index] * turn).real
                         estimate = abs(estimate)
-                        if estimate <= SHORTLIST * best:
-                            continue
-                        best = max(best, estimate)
-                        slot = count
-                        if count == len(estimates):
-                            slot = _weakest(estimates)
-                            if estimates[slot] >= estimate:
-                                continue
-                        count, estimates[slot] = max(count, slot + 1), estimate
+                    if estimate <= shortlist * best:
+                        continue
+                    slot = count if count < len(estimates) else _weakest(estimates)
+                    if slot == count or estimate > estimates[slot]:
+                        best, count = max(best, estimate), max(count, slot + 1)
+                        estimates[slot] = estimate
                         start = lane[ORIGIN] + (block + 1) * size + delays[n]
                         candidates[slot, 0], candidates[slot, 1] = channel, 2 * size
                         candidates[slot, 2], candidates[slot, 3] = start, bin_
-    kept = 0
-    for slot in range(count if best > floor else 0):
-        if estimates[slot] > SHORTLIST * best:
-            for column in range(4):
-                candidates[kept, column] = candidates[slot, column]
-            kept += 1
-    return kept
+    return count, best
+
+
+@kernel
+def _plan_interpolation(
+    lane: Longs, phases: int, delay: int, turn: int, offsets: Longs, lags: Longs, taps: Doubles
+) -> None:
+    """For the two frames before block 0 and the two after: place, lag in phase, cubic weight."""
+    size, hop = lane[SIZE], lane[SIZE] // phases
+    before, past = delay // hop, delay % hop
+    for tap in range(4):
+        frame = phases + before + tap - 1
+        offsets[tap] = lane[BASE] + frame % phases * lane[PLANE] + frame // phases * size
+        lags[tap] = (past - (tap - 1) * hop) * (turn // (4 * size))
+        taps[tap] = 1
+        for other in range(4):
+            if other != tap:
+                taps[tap] *= (past / hop + 1 - other) / (tap - other)
 
 
 @kernel
 def _above(
-    tile: int,
-    bar: float,
-    phases: int,
-    entries: Complexes,
-    fine: Floats,
-    middle: Floats,
-    coarse: Floats,
-    hits: Longs,
+    tile: int, bar: float, quadrature: float, entries: Complexes, ceilings: Ceilings, hits: Longs
 ) -> int:
     """List the entries of a coarse tile whose power is over `bar`, and lower its ceilings."""
-    count, coarse_peak = 0, np.float32(0)
+    fine, middle, coarse = ceilings
+    count, coarse_peak = 0, 0.0
     for group in range(16 * tile, 16 * tile + 16):
         if middle[group] > bar:
-            middle_peak = np.float32(0)
+            middle_peak = 0.0
             for run in range(16 * group, 16 * group + 16):
                 if fine[run] > bar:
-                    fine_peak = np.float32(0)
+                    fine_peak = 0.0
                     for place in range(16 * run, 16 * run + 16):
-                        power = _power(entries[np.uint64(place)], phases)
+                        power = _power(entries[np.uint64(place)], quadrature)
                         fine_peak = max(fine_peak, power)
                         hits[np.uint64(count)] = place
                         count += power > bar
@@ -192,8 +201,8 @@ def _above(
 
 
 @kernel
-def _power(entry: complex, phases: int) -> float:
-    return entry.real * entry.real + (entry.imag * entry.imag if phases > 1 else np.float32(0))
+def _power(entry: complex, quadrature: float) -> float:
+    return entry.real * entry.real + quadrature * entry.imag * entry.imag
 
 
 @kernel
