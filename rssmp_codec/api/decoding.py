@@ -1,6 +1,5 @@
 """.rss to blocks, arrays and sound files."""
 
-import math
 import sys
 from collections.abc import Generator, Iterator
 from contextlib import ExitStack
@@ -41,15 +40,15 @@ def _opened(file: BinaryIO, salvage: bool) -> tuple[StreamReader, AudioFormat, I
     """Reads up to the first segment, by which time the format and the tags are known."""
     reader = StreamReader(file)
     events = reader.events()
-    seen: list[Event] = []
+    early: list[Damage] = []
     for event in events:
-        if isinstance(event, Damage) and not salvage and not event.confined:
-            raise DamagedError(event.message)
-        if not isinstance(event, Damage) or len(seen) < _MOST_LEADING_DAMAGE:
-            seen.append(event)
         if reader.header and not isinstance(event, Damage):
-            return reader, reader.header.format, chain(seen, events)
-    raise DamagedError(f"{seen[0].message}; nothing can be salvaged")  # type: ignore[union-attr]
+            return reader, reader.header.format, chain(early, [event], events)
+        if isinstance(event, Damage) and len(early) < _MOST_LEADING_DAMAGE:
+            early.append(event)
+        if isinstance(event, Damage) and not salvage and not event.confined:
+            raise DamagedError(early[0].message)
+    raise DamagedError(f"{early[0].message}; nothing can be salvaged")
 
 
 class Reader:
@@ -79,7 +78,7 @@ class Reader:
             origin = file.tell() if file.seekable() else None
             stream, self._stored, events = _opened(file, salvage)
             rate = self._stored.sample_rate
-            first = math.floor(start * rate + 0.5)
+            first = round(start * rate)
             span = Span(first, None if duration is None else first + round(duration * rate))
             self.frames: int | None = None
             """How many there will be; None for a pipe."""
@@ -116,7 +115,7 @@ class Reader:
     def _decoded(self, span: Span) -> Generator[Array, None, None]:
         with files.naming(self._source):
             yield from self._decoder
-            if span.start and span.start >= self._decoder.reached:
+            if span.start > self._decoder.reached:
                 seconds = self._decoder.reached / self.format.sample_rate
                 raise FormatError(f"--start is past the end, which is at {seconds:.3f} s")
         if self._decoder.clipped and is_float(self._stored.sample_format):

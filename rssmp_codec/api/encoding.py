@@ -13,7 +13,8 @@ from rssmp_codec.api.files import Input, Output
 from rssmp_codec.api.inspection import is_rss
 from rssmp_codec.arrays import Array
 from rssmp_codec.audio.kinds import RawFormat, has_sound_suffix
-from rssmp_codec.audio.reader import is_audio, open_source
+from rssmp_codec.audio.reader import open_source
+from rssmp_codec.audio.sndfile import is_audio
 from rssmp_codec.bitstream.header import MOST_CHANNELS, SAMPLE_FORMATS, AudioFormat, SampleFormat
 from rssmp_codec.bitstream.packets import MAGIC
 from rssmp_codec.bitstream.tags import NO_TAGS, Tags

@@ -1,5 +1,6 @@
 """What can be read and changed in an .rss file without decoding it."""
 
+import os
 import shutil
 from collections.abc import Iterable
 
@@ -48,8 +49,8 @@ def edit_tags(path: Path, tags: Tags = NO_TAGS, *, remove: Iterable[str] = ()) -
     """
     remove = [remove] if isinstance(remove, str) else list(remove)
     with files.reading(path) as file:
-        if not files.identity_of(path):
-            raise FileError("only a regular file's tags can be changed")
+        if not files.identity_of(path) or not os.access(path, os.W_OK):
+            raise FileError("its tags cannot be changed, as it is read-only or not a regular file")
         reader = StreamReader(file)
         edited = read_info(reader).tags.without(remove)
         if "PICTURE" in map(str.upper, remove):

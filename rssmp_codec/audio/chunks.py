@@ -2,7 +2,12 @@
 
 import os
 from collections.abc import Iterator
+from itertools import takewhile
 from typing import BinaryIO, Literal, NamedTuple
+
+ByteOrder = Literal["little", "big"]
+
+ID3V1_BYTES = 128
 
 _MOST_CHUNKS = 4096
 _LARGEST_READ = 1 << 27
@@ -17,7 +22,7 @@ class Dialect(NamedTuple):
     first_chunk: int
     name_bytes: int
     size_bytes: int
-    byte_order: Literal["little", "big"]
+    byte_order: ByteOrder
     alignment: int
     audio: bytes
     audio_prefix: int = 0
@@ -67,9 +72,10 @@ class Chunks:
         """The header was written before the length was known, so the samples run to the end."""
         self.stray_bytes = 0
         """After the samples, and neither chunks nor tags."""
-        self.dialect = _DIALECTS.get(self.read_at(self.origin, 4))
-        if self.dialect:
-            self._read_chunks(self.dialect)
+        self.byte_order: ByteOrder = "little"
+        if dialect := _DIALECTS.get(self.read_at(self.origin, 4)):
+            self.byte_order = dialect.byte_order
+            self._read_chunks(dialect)
 
     def read_at(self, position: int, size: int) -> bytes:
         self._file.seek(min(position, self.file_size))
@@ -77,6 +83,25 @@ class Chunks:
 
     def bodies(self, *names: bytes) -> Iterator[bytes]:
         return (self.read_at(start, size) for name, start, size in self.found if name in names)
+
+    def open_span(self, audio: Chunk) -> tuple[int, int]:
+        """The samples of an open-ended file. On a pipe, sox writes some headers three times."""
+        start, end = audio.start, self.end_before_tags()
+        opening, length = self.read_at(self.origin, 4), start - self.origin
+        start += length * (self.read_at(start, 4) == opening)
+        end -= length * (end - length >= start and self.read_at(end - length, 4) == opening)
+        return start, end
+
+    def end_before_tags(self) -> int:
+        """The file's size, less the ID3v1 and APE tags at its end."""
+        end = self.file_size
+        if end >= ID3V1_BYTES and self.read_at(end - ID3V1_BYTES, 3) == b"TAG":
+            end -= ID3V1_BYTES
+        footer = self.read_at(max(end - 32, 0), 32)
+        if footer.startswith(b"APETAGEX") and len(footer) == 32:
+            has_header = footer[23] >> 7
+            end -= int.from_bytes(footer[12:16], "little") + 32 * has_header
+        return max(end, 0)
 
     def _chunk_at(self, dialect: Dialect, position: int) -> Chunk | None:
         length = dialect.name_bytes + dialect.size_bytes
@@ -102,6 +127,10 @@ class Chunks:
     def _fits(self, chunk: Chunk) -> bool:
         return chunk.start + chunk.size <= self.file_size
 
+    def _is_extra(self, chunk: Chunk) -> bool:
+        """A second file, or second samples, must not be passed over as a chunk."""
+        return self._fits(chunk) and chunk.name not in (*_DIALECTS, b"data", b"SSND")
+
     def _read_chunks(self, dialect: Dialect) -> None:
         for chunk in self._walk(dialect, self.origin + dialect.first_chunk):
             if chunk.name == dialect.audio:
@@ -117,7 +146,7 @@ class Chunks:
             prefix += int.from_bytes(self.read_at(chunk.start, 4), "big")
         self.audio = Chunk(chunk.name, chunk.start + prefix, max(size - prefix, 0))
         end = self.audio.start + self.audio.size
-        after = [chunk for chunk in self._walk(dialect, end) if self._fits(chunk)]
+        after = list(takewhile(self._is_extra, self._walk(dialect, end)))
         rest_start = after[-1].start + after[-1].size if after else end
         rest = self.read_at(rest_start, 1 << 16).lstrip(b"\0")
         accounted = end <= self.file_size and (
@@ -128,11 +157,9 @@ class Chunks:
             and size == chunk.size
             and any(abs(size - usual) <= 1024 for usual in _PLACEHOLDERS)
         )
-        if not self.audio.size:
-            # Digital silence would pass for padding, and samples may pass for one chunk.
+        if placeholder or not self.audio.size:
+            # Only tags show that the size is true: digital silence would pass for padding.
             self.open_ended = not (accounted and (after or rest))
-        elif placeholder:
-            self.open_ended = not accounted
         else:
             # A writer that knows nothing of RF64 lets the size wrap at 4 GiB.
             self.open_ended = not after and self.file_size - end >= 1 << 32

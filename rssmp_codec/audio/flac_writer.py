@@ -10,6 +10,7 @@ import soundfile
 
 from rssmp_codec.arrays import Array
 from rssmp_codec.audio.layouts import MASK_KEY, flac_mask
+from rssmp_codec.audio.sndfile import UPDATE_HEADER_NOW, command
 from rssmp_codec.audio.vorbis_comments import pack_flac_blocks
 from rssmp_codec.bitstream.header import AudioFormat
 from rssmp_codec.bitstream.tags import Tags
@@ -18,7 +19,6 @@ from rssmp_codec.errors import FileError, FormatError
 _SUBTYPES = {"s16": "PCM_16", "s24": "PCM_24"}
 _MOST_CHANNELS = 8
 _STREAMINFO_END = 42
-_UPDATE_HEADER_NOW = 0x1060
 
 
 def _check(audio_format: AudioFormat) -> None:
@@ -49,7 +49,7 @@ def write_flac(
                 descriptor, "w", rate, channels, subtype, format="FLAC"
             ) as out:
                 # Without this, a file of no frames would get no header.
-                soundfile._snd.sf_command(out._file, _UPDATE_HEADER_NOW, soundfile._ffi.NULL, 0)
+                command(out, UPDATE_HEADER_NOW)
                 for block in blocks:
                     out.write(block)
                     written += len(block)

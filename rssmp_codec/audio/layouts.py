@@ -96,6 +96,6 @@ def read_layout(container: str, channels: int, chunks: Chunks, tags: Tags) -> La
     for body in chunks.bodies(b"CHAN", b"chan"):
         return _apple_layout(body, channels)
     for body in chunks.bodies(b"fmt "):
-        if chunks.dialect and int.from_bytes(body[:2], chunks.dialect.byte_order) == EXTENSIBLE:
-            return Layout(int.from_bytes(body[20:24], chunks.dialect.byte_order))
+        if int.from_bytes(body[:2], chunks.byte_order) == EXTENSIBLE:
+            return Layout(int.from_bytes(body[20:24], chunks.byte_order))
     return Layout()

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import BinaryIO
 
-from rssmp_codec.audio.chunks import Chunks
+from rssmp_codec.audio.chunks import ID3V1_BYTES, Chunks
 from rssmp_codec.audio.text_chunks import read_text_chunks
 from rssmp_codec.bitstream.tags import Tags
 from rssmp_codec.errors import warn
@@ -23,7 +23,6 @@ _DROPPED = {
     b"INST": "loop",
     b"inst": "loop",
 }
-_ID3V1_BYTES = 128
 
 
 def _id3(data: bytes) -> Tags:
@@ -36,9 +35,9 @@ def _readers(
     file: BinaryIO, container: str, subtype: str, chunks: Chunks
 ) -> Iterator[Callable[[], Tags]]:
     """From the least trusted to the most."""
-    last = chunks.read_at(max(chunks.file_size - _ID3V1_BYTES, 0), _ID3V1_BYTES)
+    last = chunks.read_at(max(chunks.file_size - ID3V1_BYTES, 0), ID3V1_BYTES)
     audio_end = chunks.audio.start + chunks.audio.size if chunks.audio else 0
-    if last.startswith(b"TAG") and chunks.file_size - _ID3V1_BYTES >= audio_end:
+    if last.startswith(b"TAG") and chunks.file_size - ID3V1_BYTES >= audio_end:
         yield partial(_id3, last)
     yield partial(read_text_chunks, chunks)
     if chunks.origin:

@@ -39,12 +39,11 @@ def _text(data: bytes) -> str:
 
 
 def _fields(chunks: Chunks) -> Iterator[tuple[str, str]]:
-    order = chunks.dialect.byte_order if chunks.dialect else "little"
     for body in chunks.bodies(b"LIST"):
         position = 4 if body.startswith(b"INFO") else len(body)
         while position + 8 <= len(body):
             name, start = body[position : position + 4], position + 8
-            position = start + int.from_bytes(body[position + 4 : start], order)
+            position = start + int.from_bytes(body[position + 4 : start], chunks.byte_order)
             yield _INFO_KEYS.get(name, to_text(name)), _text(body[start:position])
             position += body[position : position + 1] == b"\0"  # Not every writer pads.
     for key, name in AIFF_NAMES.items():

@@ -83,31 +83,30 @@ def select(
     events: Iterable[Event], span: Span, salvage: bool, quiet: bool = False
 ) -> Iterator[Event]:
     """The events up to the span's end. Damage passes only in salvage, or if it spares the span."""
-    unplaced: list[Damage] = []
-    whole = 0  # The frame up to which nothing more is to come.
+    first_damage: Damage | None = None
+    covered = complete = 0  # The frames that have all their segments lag by an overlap.
     for event in events:
         if isinstance(event, Damage):
-            if not salvage and (not event.confined or span == EVERYTHING):
-                raise DamagedError(event.message)
-            unplaced.append(event)
+            first_damage = first_damage or event
+            if salvage:
+                yield event
+            elif not event.confined or span == EVERYTHING:
+                raise DamagedError(first_damage.message)
+            continue
+        if isinstance(event, Ended):
+            lost = event.frame > covered and span.cut(complete, event.frame)
+            covered = complete = event.frame
         else:
-            if isinstance(event, Ended):
-                reached = whole_after = event.frame
-            else:
-                overlap = event.header.format.overlap if event.header.stream_id else 0
-                reached, whole_after = event.start, event.stop - overlap
-            # After a lost segment, the next one's first frames lack their other half.
-            faded = isinstance(event, Found) and reached > whole
-            lost = span.cut(whole, reached + overlap if faded else reached)
-            if unplaced and lost and not salvage:
-                raise DamagedError(unplaced[0].message)
-            whole = whole_after
-        if salvage or not isinstance(event, Damage):
-            yield event
-        if not isinstance(event, Damage) and span.stop is not None and whole >= span.stop:
+            overlap = event.header.format.overlap if event.header.stream_id else 0
+            lost = event.start > complete and span.cut(complete, event.start + overlap)
+            covered, complete = event.stop, event.stop - overlap
+        if lost and first_damage and not salvage:
+            raise DamagedError(first_damage.message)
+        yield event
+        if span.stop is not None and complete >= span.stop:
             break
-    if unplaced and not salvage and not quiet:
-        warn(f"{unplaced[0].message}; the part that was asked for is sound")
+    if first_damage and not (salvage or quiet):
+        warn(f"{first_damage.message}; the part that was asked for is sound")
 
 
 class Decoder:

@@ -72,6 +72,36 @@ def _events(passes: Passes, draft: Draft) -> Iterator[Event]:
     yield Ended(segment.start + segment.frames)
 
 
+class _Aim:
+    """Finds what to aim at so that the decoded file lands on `wanted`. All is in dB."""
+
+    def __init__(self, wanted: float) -> None:
+        self.value = self._wanted = wanted
+        self._misses: list[tuple[float, float]] = []
+
+    def correct(self, snr: float) -> bool:
+        """Learn from a miss. False where no other aim will do better."""
+        repeated = any(snr == seen for _, seen in self._misses)
+        self._misses.append((self.value, snr))
+        short = [miss for miss in self._misses if miss[1] < self._wanted]
+        past = [miss for miss in self._misses if miss[1] > self._wanted]
+        if short and past:
+            (low, low_snr), (high, high_snr) = short[-1], past[-1]
+            fraction = (self._wanted - low_snr) / (high_snr - low_snr) or 0.5
+            self.value = low + (high - low) * min(max(fraction, 0.15), 0.85)
+            return not (repeated and high_snr < math.inf)  # One atom spans the window.
+        step = min(abs(self._wanted - snr), _LONGEST_STEP)
+        if len(self._misses) > 1:
+            former_aim, former_snr = self._misses[-2]
+            moved = self.value - former_aim
+            slope = 0 if repeated else (snr - former_snr) / moved
+            if slope < 0.01 and abs(moved) > 6:
+                return False  # The profile is at its finest, or its coarsest.
+            step = min(step / min(max(slope, 0.01), 2), max(4 * abs(moved), step), _LONGEST_STEP)
+        self.value += math.copysign(step, self._wanted - snr)
+        return True
+
+
 def meet_snr(passes: Passes, target: float, scratch: IO[bytes]) -> Draft:
     """One attempt is the rule; each miss, as the real decoder measures it, corrects the aim."""
     outlines = passes.outlines(with_energy=True)
@@ -83,36 +113,15 @@ def meet_snr(passes: Passes, target: float, scratch: IO[bytes]) -> Draft:
         return attempt({})
     listening = passes.header.profile == "listen"
     plan = _size_plan(passes, outlines) if listening else _error_plan(passes, outlines, target)
-    middle = target + MARGIN / 2
-    short: list[tuple[float, float]] = []
-    past: list[tuple[float, float]] = []
-    best: tuple[float, Draft] | None = None
-    aim, width, previous = middle, _FIRST_WIDTH, None
-    for _ in range(_ATTEMPTS):
-        draft = attempt(plan(aim, width))
+    aim = _Aim(target + MARGIN / 2)
+    drafts: dict[float, Draft] = {}
+    for count in range(_ATTEMPTS):
+        draft = attempt(plan(aim.value, _LATER_WIDTH if count else _FIRST_WIDTH))
         snr = passes.measure(_events(passes, draft)).snr
-        if snr >= target and (best is None or snr < best[0]):
-            best = snr, draft
-        if target <= snr <= target + MARGIN:
+        drafts.setdefault(snr, draft)
+        if target <= snr <= target + MARGIN or not aim.correct(snr):
             break
-        (short if snr < target else past).append((aim, snr))
-        if short and past:
-            (low, low_snr), (high, high_snr) = short[-1], past[-1]
-            if high - low < _LATER_WIDTH / 4:
-                break  # One atom spans the window.
-            fraction = (middle - low_snr) / (high_snr - low_snr) if high_snr < math.inf else 0.5
-            step = low + (high - low) * min(max(fraction, 0.15), 0.85) - aim
-        else:
-            step = middle - snr
-            if previous:
-                moved, gained = aim - previous[0], snr - previous[1]
-                if not gained / moved > 0.01 and abs(moved) > 6:
-                    break  # The profile is at its finest, or its coarsest.
-                step *= min(max(moved / gained, 0.5), 4) if gained / moved > 0.01 else math.inf
-                step = math.copysign(min(abs(step), max(4 * abs(moved), abs(middle - snr))), step)
-        previous = aim, snr
-        aim, width = aim + min(max(step, -_LONGEST_STEP), _LONGEST_STEP), _LATER_WIDTH
-    if best is None:
-        nearest = math.floor(10 * max(snr for _, snr in short)) / 10
+    if max(drafts) < target:
+        nearest = math.floor(10 * max(drafts)) / 10
         raise TargetError(f"{target:g} dB cannot be met; the nearest is --snr {nearest:g}")
-    return best[1]
+    return drafts[min(snr for snr in drafts if snr >= target)]

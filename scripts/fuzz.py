@@ -1,0 +1,215 @@
+"""Feed the decoder mutated .rss files of every profile: python scripts/fuzz.py --minutes 30
+
+Checksums are mended, so that the mutations reach the parsers. Each case runs under caps on memory
+and time, with bounds checks on in compiled code. It must decode to finite samples or raise an
+RssmpError; anything else is saved as fuzz-SEED-CASE.rss, and the exit status is 1.
+"""
+
+import argparse
+import io
+import itertools
+import os
+import random
+import resource
+import signal
+import sys
+import tempfile
+import time
+import warnings
+import zlib
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+from unittest import mock
+
+import numpy as np
+
+import rssmp_codec as rssmp
+from rssmp_codec.bitstream import packets
+from rssmp_codec.bitstream.fields import Fields, pack_numbers
+from rssmp_codec.bitstream.header import PROFILES
+from rssmp_codec.bitstream.packets import Packet
+from rssmp_codec.bitstream.stream_reader import StreamReader
+from rssmp_codec.codec import source
+from rssmp_codec.codec.decoder import atoms_of
+from rssmp_codec.codec.workers import Workers
+
+MEMORY_CAP = 3 << 30
+SECONDS_CAP = 30
+SAMPLES_CAP = 1 << 25
+"""A few bytes can rightly stand for hours of silence, so a case is read only this far."""
+
+AUDIO = packets.SEGMENT, packets.ONLY_SEGMENT
+NUMBERS_AT_START = {packets.HEADER: 7, packets.SEGMENT: 4, packets.ONLY_SEGMENT: 2}
+EDGES = [0, 1, 2, 3, 4, 6, 63, 64, 65, 127, 1000, 4096, 44100, 768_000]
+EDGES += [(1 << bits) + nudge for bits in (16, 20, 22, 32, 40, 63) for nudge in (-1, 0, 1)]
+
+
+def specimens() -> list[list[Packet]]:
+    """Small sound files: tones, clicks, noise and silence, in one segment and in several."""
+    rng = np.random.default_rng(0)
+    tags = rssmp.Tags((("TITLE", "x"),), (rssmp.Picture(b"picture", "image/png"),))
+    files = []
+    shapes = [
+        (300, 1, 8000, 64),
+        (4000, 2, 48000, 96),
+        (3000, 3, 192_000, 400),
+        (9500, 2, 16000, 12),
+    ]
+    for profile, (frames, channels, rate, kbps) in itertools.product(PROFILES, shapes):
+        samples = 0.3 * np.sin(np.outer(np.arange(frames), rng.uniform(0.02, 1, channels)))
+        samples += rng.normal(0, 0.01, samples.shape) + (rng.random(samples.shape) < 0.001) / 2
+        samples[frames // 3 : frames // 2] = 0
+        pursuit = "lomp" if profile == "paper" and channels == 1 else None
+        options = rssmp.Options(bitrate=kbps, profile=profile, pursuit=pursuit)
+        with mock.patch.object(source, "SEGMENT_FRAMES", 4096):
+            data = rssmp.encode(samples, rate, options, tags=tags, sample_format="s16")
+        assert exercise(data) == "decoded"
+        scanner, found = packets.Scanner(io.BytesIO(data)), []
+        while scanner.peek(1):
+            found.append(scanner.take(zlib.crc32(found[0].body) if found else 0))
+        files.append(found)
+    return files
+
+
+def split(packet: Packet) -> tuple[list[int], bytes]:
+    """The numbers that a body starts with, and the rest."""
+    fields, numbers = Fields(packet.body), []
+    with suppress(rssmp.DamagedError):
+        for _ in range(NUMBERS_AT_START.get(packet.kind, 1)):
+            numbers.append(fields.number("field"))
+    return numbers, fields.rest()
+
+
+def mutate_bytes(data: bytes, donor: bytes, rng: random.Random) -> bytes:
+    # Most of a payload's structure is at its start.
+    at = int(len(data) * rng.random() ** rng.choice([1, 3]))
+    size = rng.choice([1, 1, 2, 4, 32, 1000])
+    flipped = bytes(byte ^ 1 << rng.randrange(8) for byte in data[at : at + 1])
+    return data[:at] + rng.choice(
+        [
+            flipped + data[at + 1 :],
+            rng.randbytes(size) + data[at + size :],
+            rng.choice([b"\0", b"\xff"]) * size + data[at + size :],
+            rng.randbytes(size) + data[at:],
+            data[at + size :],
+            donor[rng.randrange(len(donor) + 1) :],
+            b"",
+        ]
+    )
+
+
+def mutate(stream: list[Packet], donor: list[Packet], rng: random.Random) -> None:
+    audio = [at for at, packet in enumerate(stream) if packet.kind in AUDIO]
+    at = rng.choice(audio) if audio and rng.random() < 0.7 else rng.randrange(len(stream))
+    old, other, way = stream[at], rng.choice(donor), rng.random()
+    numbers, rest = split(old)
+    if way < 0.1:
+        kind = rng.choice([old.kind, other.kind, rng.randbytes(1)])
+        stream[at : at + rng.randrange(3)] = [Packet(kind, rng.choice([old, other]).body)]
+        return
+    if way < 0.3 and numbers:
+        field = rng.randrange(len(numbers))
+        numbers[field] = rng.choice([*EDGES, *[abs(numbers[field] + rng.randint(-4, 4))] * 20])
+    else:
+        rest = mutate_bytes(rest, split(other)[1], rng)
+    # All copies of a header change together, or the decoder would stop at the first.
+    new = Packet(old.kind, pack_numbers(*numbers) + rest)
+    stream[:] = [new if packet == old else packet for packet in stream]
+
+
+def mended(stream: Iterable[Packet]) -> Iterator[bytes]:
+    key = digest = 0
+    for packet in stream:
+        numbers, rest = split(packet)
+        if packet.kind == packets.HEADER:
+            key = zlib.crc32(packet.body)
+        elif packet.kind == packets.SEGMENT:
+            digest = zlib.crc32(rest, digest)
+        elif packet.kind == packets.END and len(rest) == packets.CHECKSUM_BYTES:
+            packet = Packet(packet.kind, pack_numbers(*numbers) + digest.to_bytes(4, "little"))
+            digest = 0
+        yield packets.pack_packet(*packet, key)
+
+
+def make_case(files: Sequence[list[Packet]], seed: int, case: int) -> bytes:
+    rng = random.Random(f"{seed} {case}")
+    stream = rng.choice(files) + (rng.choice(files) if rng.random() < 0.05 else [])
+    for _ in range(rng.choice([1, 1, 1, 2, 3, 8])):
+        mutate(stream, rng.choice(files), rng)
+    data = b"".join(mended(stream))
+    return mutate_bytes(data, data, rng) if rng.random() < 0.05 else data
+
+
+def _read(data: bytes, **settings: float) -> None:
+    samples = 0
+    with rssmp.Reader(data, sample_format="f32", **settings) as reader:  # type: ignore[arg-type]
+        for block in reader:
+            assert np.isfinite(block).all() and block.shape[1] == reader.format.channels
+            if (samples := samples + block.size) > SAMPLES_CAP:
+                return
+        assert samples == (reader.frames or 0) * reader.format.channels
+
+
+def exercise(data: bytes) -> str:
+    """Decode, seek, salvage and list the atoms. Says how the plain decode went."""
+    with warnings.catch_warnings(action="ignore", category=rssmp.RssmpWarning):
+        try:
+            _read(data)
+        except rssmp.RssmpError as error:
+            with suppress(rssmp.RssmpError):
+                _read(data, salvage=True)
+            with suppress(rssmp.RssmpError):
+                _read(data, start=0.3, duration=0.1)
+            return "refused by a profile" if "in segment" in str(error) else "refused"
+    for found in StreamReader(io.BytesIO(data)).sound_segments():
+        if found.segment.payload:
+            with suppress(rssmp.DamagedError):
+                assert len({len(column) for column in atoms_of(found)}) == 1
+    return "decoded"
+
+
+def _capped(data: bytes) -> str:
+    resource.setrlimit(resource.RLIMIT_AS, (MEMORY_CAP, MEMORY_CAP))
+    signal.signal(signal.SIGALRM, signal.SIG_DFL)
+    signal.alarm(SECONDS_CAP)
+    outcome = exercise(data)
+    signal.alarm(0)
+    return outcome
+
+
+def fuzz(files: Sequence[list[Packet]], seed: int, cases: Iterable[int], jobs: int) -> Counter[str]:
+    """Counts the outcomes. Cases run in workers, so a crash or a hang ends only its own."""
+    counts: Counter[str] = Counter()
+    numbers, copies = itertools.tee(cases)
+    with Workers(max(jobs, 2)) as workers:
+        tasks = ((make_case(files, seed, case),) for case in copies)
+        for outcome, case in zip(workers.outcomes(_capped, tasks, jobs), numbers, strict=False):
+            if isinstance(outcome, Exception):
+                Path(name := f"fuzz-{seed}-{case}.rss").write_bytes(make_case(files, seed, case))
+                print(name, repr(outcome), *getattr(outcome, "__notes__", ()), flush=True)
+            counts["FAILED" if isinstance(outcome, Exception) else outcome] += 1
+    return counts
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--minutes", type=float, default=1, help="after compiling; default 1")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--jobs", type=int, default=1)
+    given = parser.parse_args()
+    with tempfile.TemporaryDirectory() as cache:
+        # numba is not loaded yet, and its usual cache holds code without the checks.
+        os.environ.update(NUMBA_BOUNDSCHECK="1", NUMBA_CACHE_DIR=cache)
+        files = specimens()
+        end = time.monotonic() + 60 * given.minutes
+        cases = itertools.takewhile(lambda _: time.monotonic() < end, itertools.count())
+        counts = fuzz(files, given.seed, cases, given.jobs)
+    summary = ", ".join(f"{count} {outcome}" for outcome, count in sorted(counts.items()))
+    print(f"{counts.total()} cases in {given.minutes:g} minutes: {summary}")
+    sys.exit(bool(counts["FAILED"]))
+
+
+if __name__ == "__main__":
+    main()
