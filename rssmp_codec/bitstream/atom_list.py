@@ -14,8 +14,7 @@ from rssmp_codec.bitstream.range_coder import (
     as_rows,
 )
 from rssmp_codec.dictionary.atoms import AtomList
-from rssmp_codec.dictionary.mdct import LARGEST_SCALE, SMALLEST_SCALE
-from rssmp_codec.dictionary.subdictionaries import Pursuit, Subdictionaries
+from rssmp_codec.dictionary.subdictionaries import ALL_SCALES, Pursuit, Subdictionaries
 from rssmp_codec.errors import DamagedError
 
 MOST_ATOMS = 1 << 18
@@ -23,7 +22,6 @@ LARGEST_LEVEL = (1 << 30) - 1
 STEP_CODES = 1280
 
 _PURSUITS: tuple[Pursuit, ...] = get_args(Pursuit)
-_SCALES = [SMALLEST_SCALE << n for n in range((LARGEST_SCALE // SMALLEST_SCALE).bit_length())]
 _WIDTHS = 32
 
 
@@ -76,7 +74,7 @@ def _code_approximant(coder: Coder, given: Approximant, channels: int) -> Approx
 
 
 def _code_sequence(coder: Coder, given: Subdictionaries) -> Subdictionaries:
-    scales = tuple(scale for scale in _SCALES if coder.flag(scale in given.scales))
+    scales = tuple(scale for scale in ALL_SCALES if coder.flag(scale in given.scales))
     if not scales:
         raise DamagedError("a segment has atoms but no scales")
     pursuit = _PURSUITS[coder.uniform(_PURSUITS.index(given.pursuit), len(_PURSUITS))]

@@ -1,15 +1,20 @@
 """The paper's sequences of subdictionaries: which MDCT blocks each atom may be chosen from."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 
 from rssmp_codec.arrays import Longs
+from rssmp_codec.dictionary.mdct import LARGEST_SCALE, SMALLEST_SCALE
 from rssmp_codec.dictionary.shifts import random_words, shifts
+from rssmp_codec.errors import OptionError
 
 Pursuit = Literal["rss", "coarse", "lomp", "step", "jump"]
 
+ALL_SCALES = tuple(
+    SMALLEST_SCALE << n for n in range((LARGEST_SCALE // SMALLEST_SCALE).bit_length())
+)
 PAPER_SCALES = tuple(1 << power for power in range(7, 15))
 
 
@@ -34,6 +39,16 @@ class Subdictionaries:
     """One block in this many is offered at each turn (section 5.3.3)."""
     seed: int = 0
     segment: int = 0
+
+    def __post_init__(self) -> None:
+        if not self.scales or list(self.scales) != [s for s in ALL_SCALES if s in self.scales]:
+            raise OptionError(
+                f"scales are ascending powers of two from {SMALLEST_SCALE} to {LARGEST_SCALE}"
+            )
+        if self.pursuit not in get_args(Pursuit):
+            raise OptionError(f"the pursuit is one of {', '.join(get_args(Pursuit))}")
+        if min(self.frames, self.hold, self.subsample) < 1:
+            raise OptionError("frames, hold and subsample are at least 1")
 
     def shifts(self, turn: Longs, scale: Longs) -> Longs:
         """Each below half its scale. Sections 4.1 and 5.1."""

@@ -57,7 +57,8 @@ def matching_pursuit(
     norms[norms == 0] = 1
     atoms = np.ascontiguousarray((matrix / norms).T)
     residual, weights = target.copy(), np.zeros(len(atoms))
-    span, support = np.empty((min(iterations, len(target)) * orthogonal, len(target))), []
+    span = np.empty((min(iterations, len(target)) * orthogonal, len(target)))
+    support: list[int] = []
     chosen, errors = [], [residual @ residual]
     for offer in islice(repeat(None) if subdictionaries is None else subdictionaries, iterations):
         offered = slice(None) if offer is None else np.asarray(offer)

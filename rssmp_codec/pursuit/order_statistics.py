@@ -74,7 +74,7 @@ def redrawn_decay(law: Law, size: int, iterations: int) -> Decay:
     """
     energy, n = _energy(law, size), np.arange(iterations + 1)
     second, fourth = (moment(law, size, size, 2 * k) / energy**k for k in (1, 2))
-    mean = (1 - second) ** n
+    mean = np.asarray((1 - second) ** n, np.float64)
     return Decay(mean, (1 - 2 * second + fourth) ** n - mean**2)
 
 

@@ -1,0 +1,1 @@
+"""The experiments of the paper. Run `python -m scripts.paper --help`."""

@@ -1,0 +1,1 @@
+"""The paper's coder, pursuits and experiments."""

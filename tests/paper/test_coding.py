@@ -1,0 +1,32 @@
+"""The reference range decoder and generator against the codec's own."""
+
+import numpy as np
+import pytest
+
+from rssmp_codec.bitstream.range_coder import Writer, as_rows, table
+from rssmp_codec.dictionary.shifts import random_words, shifts
+from tests.reference.basics import TOTAL, RangeReader, random_word, shift
+
+
+@pytest.mark.parametrize("length", [1, 2, 5, 2000])
+def test_plain_range_decoder_reads_what_constriction_writes(length):
+    rng, writer, written = np.random.default_rng(length), Writer(), []
+    for _ in range(length):
+        size = int(2 ** rng.uniform(0, 16.01)) % 65537 or 1
+        value = int(rng.choice([0, size - 1, rng.integers(size)]))
+        cuts = np.unique((2 ** rng.uniform(0, 23.9, 5)).astype(int))
+        counts = rng.permutation(np.diff([0, *cuts, TOTAL]))
+        first, second = rng.integers(len(counts), size=2).tolist()
+        writer.uniform(value, size)
+        writer.symbol(first, table(counts))
+        writer.symbols(np.array([second], np.int32), as_rows(counts[None]))
+        written.append((size, counts, (value, first, second)))
+    reader = RangeReader(writer.finish())
+    for size, counts, values in written:
+        assert (reader.uniform(size), reader.symbol(counts), reader.symbol(counts)) == values
+
+
+def test_plain_generator_agrees():
+    for keys in [(0,), (1, 2), (2**64 - 1, 5, 2**40, 9, 1)]:
+        assert random_word(*keys) == random_words(*keys)[0]
+    assert [shift(9, 1, n, 4096) for n in range(50)] == shifts(9, 1, np.arange(50), 4096).tolist()
