@@ -36,6 +36,9 @@ LARGEST_ATOM_BYTES = (3.2, 5.2)
 GREATEST_GAIN = 30
 """A goal that needs the error of one basis to fall by more than this factor is not attempted."""
 
+DIRECT_SUBSAMPLE = 16
+"""Subdictionaries this thin are quicker to project on than to screen."""
+
 EXACT = 1e-14
 """An error this far below the energy is float32's own rounding."""
 
@@ -130,7 +133,8 @@ class _Attempt:
     ) -> None:
         self._samples, self._place = samples, place
         self._sequence, self._step_code = sequence, step_code
-        self._pursuit = AtomPursuit(samples, sequence, step_size(step_code))
+        screened = sequence.subsample < DIRECT_SUBSAMPLE or sequence.pursuit == "lomp"
+        self._pursuit = AtomPursuit(samples, sequence, step_size(step_code), screened)
         self._exact = EXACT * self._pursuit.error
         self._patience = 16 * int(sequence.strides(np.array(sequence.scales)).max())
         self._useful = 0

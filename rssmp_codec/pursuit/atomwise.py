@@ -12,7 +12,7 @@ from rssmp_codec.errors import OptionError, TargetError
 from rssmp_codec.pursuit.residual import Residual
 from rssmp_codec.pursuit.screen import PHASE_BLIND, SLIDING, STEADY, Screen
 
-STEADY_HOLD = 256
+STEADY_HOLD = 32
 """From this hold on, transforming at each change of shifts is cheaper than interpolating."""
 
 

@@ -49,7 +49,7 @@ class Spectrograms:
         self.lanes[..., ORIGIN] = residual.origins + shifts - residual.scales // 2
         for array in (self.entries, *self.ceilings):
             array.fill(0)
-        for samples, lanes in zip(residual.padded.astype(np.float32), self.lanes, strict=True):
+        for samples, lanes in zip(residual.single, self.lanes, strict=True):
             for size, origin, rows, base, plane in lanes.tolist():
                 turn = np.exp(-0.5j * np.pi / size * np.arange(size + 1)) * np.sqrt(2 / size)
                 for phase in range(self._phases):

@@ -36,6 +36,8 @@ class Residual:
         self.origins = self.margin + window_starts(self.scales, 0, 0)
         """Where block 0 of each scale begins when it is not shifted."""
         self.padded = np.pad(signal, ((0, 0), (self.margin, self.margin)))
+        self.single = self.padded.astype(np.float32)
+        """A copy for the transforms, which are quicker in single precision."""
         self.error = float(np.sum(signal**2))
         self.approximant_energy = 0.0
         self._signal = signal
@@ -44,6 +46,8 @@ class Residual:
         shape = waveform(atom.scale, atom.bin, self.circle)
         rows = self.padded[atom.channel], self._signal[atom.channel]
         error, energy = _subtract(shape, atom.weight, atom.start, self.margin, *rows)
+        changed = np.s_[atom.channel, atom.start : atom.start + atom.scale]
+        self.single[changed] = self.padded[changed]
         self.error += error
         self.approximant_energy += energy
 
@@ -56,7 +60,7 @@ class Residual:
     def best_by_transform(self, shifts: Longs, first_blocks: Longs) -> Atom:
         """The best atom of a subdictionary, found as the paper does: by projecting on all."""
         candidates = []
-        for channel, samples in enumerate(self.padded.astype(np.float32)):
+        for channel, samples in enumerate(self.single):
             for n, scale in enumerate(self.scales.tolist()):
                 size = scale // 2
                 blocks = np.arange(first_blocks[n], self.blocks[n], self.strides[n])

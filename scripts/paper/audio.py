@@ -126,9 +126,9 @@ def timed(samples: Doubles, sequence: Subdictionaries, screened: bool) -> tuple[
 
 
 def tradeoff_trial(clips: Clips, run: int) -> list[Doubles]:
-    """Bits and time over Coarse MP's, for two clips, both searches and each factor."""
+    """Bits and time over Coarse MP's, for the last two clips, both searches and each factor."""
     results = []
-    for clip in list(clips.values())[:2]:
+    for clip in list(clips.values())[-2:]:
         samples = excerpt(clip, 4, run)
         for screened in True, False:  # Nothing is timed before its kernels are loaded.
             pursue_to_srr(np.ones((1, 99)), Subdictionaries(99, (32,)), 3, screened=screened)
@@ -142,7 +142,7 @@ def tradeoff_trial(clips: Clips, run: int) -> list[Doubles]:
 def tradeoff_report(names: list[str], trials: Doubles) -> Report:
     figure, ((left, right),) = panels(1, 2, 8, 3.4)
     rows = []
-    for n, (name, (direct, screened)) in enumerate(zip(names, trials.mean(0), strict=False)):
+    for n, (name, (direct, screened)) in enumerate(zip(names[-2:], trials.mean(0), strict=True)):
         left.plot(FACTORS, screened[:, 0], f"C{n}.-", label=literal(name))
         right.plot(FACTORS, direct[:, 1], f"C{n}.--", label=None if n else "Every projection")
         right.plot(FACTORS, screened[:, 1], f"C{n}.-", label=None if n else "Screened")
@@ -152,7 +152,7 @@ def tradeoff_report(names: list[str], trials: Doubles) -> Report:
             ("time, screened", screened[:, 1]),
         ):
             rows.append([f"{name}: {label}", *(f"{value:.2f}" for value in values)])
-    right.set_yscale("log")
+    right.set_ylim(bottom=0)
     for axes, label in (left, "Bits"), (right, "CPU time"):
         axes.axhline(1, color="C7", linewidth=1)
         axes.set_xscale("log", base=2)
@@ -163,7 +163,7 @@ def tradeoff_report(names: list[str], trials: Doubles) -> Report:
     return Report("Figure 10: RSS over Coarse MP at 10 dB", table, figure)
 
 
-FIGURE_7 = Experiment(8, sparsity_trial, sparsity_report)
+FIGURE_7 = Experiment(10, sparsity_trial, sparsity_report)
 FIGURE_8 = Experiment(1, coding_trial, coding_report)
-FIGURE_10 = Experiment(4, tradeoff_trial, tradeoff_report)
-TABLE = Experiment(8, table_trial, table_report)
+FIGURE_10 = Experiment(3, tradeoff_trial, tradeoff_report)
+TABLE = Experiment(10, table_trial, table_report)

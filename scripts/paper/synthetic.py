@@ -114,6 +114,6 @@ def matrix_report(_: list[str], trials: Doubles) -> Report:
     return Report("Figure 9: error after 64 iterations, in dB", table, figure)
 
 
-FIGURE_4 = Experiment(40, gabor_trial, gabor_report)
-FIGURE_5 = Experiment(40, model_trial, model_report)
-FIGURE_9 = Experiment(300, matrix_trial, matrix_report)
+FIGURE_4 = Experiment(100, gabor_trial, gabor_report)
+FIGURE_5 = Experiment(100, model_trial, model_report)
+FIGURE_9 = Experiment(1000, matrix_trial, matrix_report)

@@ -42,7 +42,7 @@ def best_by_brute_force(residual, sequence, turn):
         ("music", {"pursuit": "step"}),
         ("music", {"pursuit": "jump"}),
         ("music", {"hold": 7}),
-        ("music", {"hold": 256}),
+        ("music", {"hold": 40}),
         ("music", {"subsample": 6}),
     ],
 )
