@@ -9,6 +9,7 @@ from typing import Any
 from mutagen import id3
 
 from rssmp_codec.bitstream.tags import Picture, Tags, to_bytes
+from rssmp_codec.errors import warn
 
 _KEYS = {
     "TALB": "ALBUM",
@@ -67,6 +68,8 @@ def read_id3(file: Any) -> Tags:
             fields += [(key, str(text)) for text in frame.text]
         elif isinstance(frame, id3.UrlFrame):
             fields.append((name, frame.url))
+    if frames.getall("CHAP"):
+        warn("its chapters are not kept")
     return Tags(tuple(fields), tuple(pictures))
 
 

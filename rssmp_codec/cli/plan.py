@@ -49,7 +49,9 @@ def is_stdout(name: str | None) -> bool:
 
 def target_of(name: str) -> Output:
     if is_stdout(name):
-        if not sys.stdout or sys.stdout.isatty():
+        if not sys.stdout:
+            raise FileError("standard output is closed")
+        if sys.stdout.isatty():
             raise FileError("binary data is not sent to a terminal; name an output or pipe it")
         return sys.stdout.buffer
     if Path(name).is_char_device():
@@ -106,6 +108,8 @@ def plan_conversion(
     paths: Sequence[str], output_dir: str | None, suffix: str, wanted: Callable[[str], bool]
 ) -> Plan:
     """`wanted` picks the files to take from a folder."""
+    if "" in paths:
+        raise click.UsageError("a file's name is empty")
     if output_dir is None:
         source = paths[0]
         if len(paths) > 2 or (source != STANDARD and os.path.isdir(source)):
@@ -114,6 +118,8 @@ def plan_conversion(
         return Plan([Job(source, paths[1] if len(paths) == 2 else default)])
     if STANDARD in paths:
         raise click.UsageError("standard input has no name to give a file in --output-dir")
+    if os.path.exists(output_dir) and not os.path.isdir(output_dir):
+        raise FileError(f"{output_dir}: --output-dir is not a folder")
     jobs, passed_over = [], 0
     for path in paths:
         found = [(path, os.path.basename(path))]

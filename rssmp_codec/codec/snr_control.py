@@ -1,8 +1,11 @@
 """Meets an SNR in the decoded file: after seams, rounding and saturation."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import IO
+
+import numpy as np
 
 from rssmp_codec.bitstream.header import ID_BYTES
 from rssmp_codec.bitstream.stream_reader import Ended, Event, Found
@@ -19,35 +22,45 @@ MARGIN = 0.2
 
 _FIRST_WIDTH, _LATER_WIDTH = 0.19, 0.08
 _ATTEMPTS = 14
-_LONGEST_STEP = 40.0
+_LONGEST_STEP, _LOSSLESS_STEP = 40.0, 8.0
 
 Plan = Callable[[float, float], Mapping[int, Goal]]
 """Goals for segments, from the SNR to aim at and the width of the window around it, in dB."""
 
 
-def _error_plan(passes: Passes, outlines: Sequence[Outline], target: float) -> Plan:
+def _before_rounding(variance: float) -> float:
+    """The variance of a normal error that has this one after rounding, in squared steps."""
+    if variance > 1:
+        return variance - 1 / 12
+    deviations = np.geomspace(0.05, 1, 64)
+    rounded = [
+        sum((2 * level - 1) * math.erfc((level - 0.5) / (each * 2**0.5)) for level in range(1, 8))
+        for each in deviations
+    ]
+    return float(np.interp(math.log(variance), np.log(rounded), deviations)) ** 2
+
+
+def _error_plan(passes: Passes, outlines: Sequence[Outline]) -> Plan:
     energy = sum(outline.energy for outline in outlines)
     curves = {
         number: survey.squared_error[::-1] * (outline.energy / survey.squared_error[0])
         for number, outline in enumerate(outlines)
         if (survey := outline.survey) and survey.squared_error[0] > 0
     }
-    # Rounding adds a twelfth of a squared step, so long as the error is not much finer than that.
     _, channels, sample_format, _ = passes.header.format
     samples = channels * sum(outline.frames for outline in outlines if not outline.silent)
-    rounding = 0 if is_float(sample_format) else samples * 4.0 ** (1 - bits_of(sample_format)) / 12
-    left = max(1 - rounding / (energy * 10 ** (-target / 10)), 0.5)
+    unit = samples * 4.0 ** (1 - bits_of(sample_format))
+
+    def allowed(snr: float) -> float:
+        error = energy * 10 ** (-snr / 10)
+        return error if is_float(sample_format) else unit * _before_rounding(error / unit)
 
     def plan(aim: float, width: float) -> Mapping[int, Goal]:
-        total = left * energy * 10 ** ((width / 2 - aim) / 10)
-        parts = (
-            dict(zip(curves, shares([*curves.values()], total), strict=True))
-            if curves
-            else {0: 1.0}
-        )
+        least, most = allowed(aim + width / 2), allowed(aim - width / 2)
+        parts = shares([*curves.values()], most).tolist() if curves else [1.0]
         return {
-            number: ErrorBudget(float(part * total) * 10 ** (-width / 10), float(part * total))
-            for number, part in parts.items()
+            number: ErrorBudget(part * least, part * most)
+            for number, part in zip(curves or [0], parts, strict=True)
         }
 
     return plan
@@ -81,20 +94,21 @@ class _Aim:
 
     def correct(self, snr: float) -> bool:
         """Learn from a miss. False where no other aim will do better."""
-        repeated = any(snr == seen for _, seen in self._misses)
         self._misses.append((self.value, snr))
+        times_seen = Counter(seen for _, seen in self._misses)
         short = [miss for miss in self._misses if miss[1] < self._wanted]
         past = [miss for miss in self._misses if miss[1] > self._wanted]
         if short and past:
             (low, low_snr), (high, high_snr) = short[-1], past[-1]
             fraction = (self._wanted - low_snr) / (high_snr - low_snr) or 0.5
             self.value = low + (high - low) * min(max(fraction, 0.15), 0.85)
-            return not (repeated and high_snr < math.inf)  # One atom spans the window.
-        step = min(abs(self._wanted - snr), _LONGEST_STEP)
+            # Where both sides have come twice, one atom spans the window.
+            return min(times_seen[low_snr], times_seen[high_snr]) < 2
+        step = min(abs(self._wanted - snr), _LONGEST_STEP) if snr < math.inf else _LOSSLESS_STEP
         if len(self._misses) > 1:
             former_aim, former_snr = self._misses[-2]
             moved = self.value - former_aim
-            slope = 0 if repeated else (snr - former_snr) / moved
+            slope = 0 if times_seen[snr] > 1 else (snr - former_snr) / moved
             if slope < 0.01 and abs(moved) > 6:
                 return False  # The profile is at its finest, or its coarsest.
             step = min(step / min(max(slope, 0.01), 2), max(4 * abs(moved), step), _LONGEST_STEP)
@@ -112,7 +126,7 @@ def meet_snr(passes: Passes, target: float, scratch: IO[bytes]) -> Draft:
     if all(outline.silent for outline in outlines):
         return attempt({})
     listening = passes.header.profile == "listen"
-    plan = _size_plan(passes, outlines) if listening else _error_plan(passes, outlines, target)
+    plan = _size_plan(passes, outlines) if listening else _error_plan(passes, outlines)
     aim = _Aim(target + MARGIN / 2)
     drafts: dict[float, Draft] = {}
     for count in range(_ATTEMPTS):

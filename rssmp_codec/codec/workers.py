@@ -9,6 +9,7 @@ import os
 import pickle
 import select
 import signal
+import stat
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import AbstractContextManager, closing, nullcontext, suppress
 from typing import Any, NoReturn, Self, TypeVar
@@ -42,6 +43,7 @@ class _Channel:
         self._in = open(reading, "rb")  # noqa: SIM115
         self._out = open(writing, "wb")  # noqa: SIM115
         self._shared = memoryview(shared)
+        self.descriptors = reading, writing
 
     def fileno(self) -> int:
         return self._in.fileno()
@@ -113,11 +115,19 @@ class _Worker:
             _living.discard(self)
 
 
+def _release_pipes(keep: Iterable[int]) -> None:
+    """An inherited end of a pipe would keep its reader from ever seeing the end."""
+    nothing = os.open(os.devnull, os.O_RDWR)
+    for descriptor in set(map(int, os.listdir("/dev/fd"))) - {0, 1, 2, *keep}:
+        with suppress(OSError):
+            if stat.S_ISFIFO(os.fstat(descriptor).st_mode):
+                os.dup2(nothing, descriptor)  # Not closed, as some object still owns the number.
+
+
 def _serve(channel: _Channel) -> NoReturn:
     """A worker's life. It ends when the parent's end of the channel closes, for any reason."""
     try:
-        for worker in _living:
-            worker.channel.close()
+        _release_pipes(keep=channel.descriptors)
         _living.clear()
         signal.signal(signal.SIGINT, signal.SIG_IGN)
         signal.signal(signal.SIGHUP, signal.SIG_IGN)

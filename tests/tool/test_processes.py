@@ -18,6 +18,7 @@ import soundfile
 
 import rssmp_codec
 from rssmp_codec import Options, WorkerError
+from rssmp_codec.codec import passes
 from rssmp_codec.codec.workers import Workers
 
 from .making import COMMAND, HOP, RATE, music, pieces_of, wav
@@ -81,6 +82,30 @@ def test_a_dead_worker_fails_only_its_own_task():
     assert isinstance(outcomes.pop(2), WorkerError) and outcomes == [0, 2, 6, 8, 10]
 
 
+def test_workers_do_not_hold_the_callers_pipes_open():
+    reading, writing = os.pipe()
+    with Workers(2) as workers, open(reading, "rb") as pipe:
+        assert list(workers.map(doubled, [(1,), (2,)])) == [2, 4]
+        os.close(writing)
+        os.set_blocking(reading, False)
+        assert pipe.read() == b""
+
+
+def test_a_batch_outlives_a_dead_worker(rssmp, monkeypatch):
+    for frames in 100, 200, 300:
+        Path(f"{frames}.wav").write_bytes(wav(music(frames)))
+    faded = passes._faded
+
+    def fatal(cut, header):
+        doubled(0, fatal=len(cut.block) == 200)
+        return faded(cut, header)
+
+    monkeypatch.setattr(passes, "_faded", fatal)
+    result = rssmp("encode", ".", "--output-dir", "out", "-j2", status=1)
+    assert "200.wav: a worker process died" in result.err
+    assert sorted(os.listdir("out")) == ["100.rss", "300.rss"]
+
+
 def test_a_pipeline_with_json_on_stderr():
     samples = music(RATE)
     encoded = run("encode", "-", "--json", "--snr", "20", data=wav(samples, size=0))
@@ -141,7 +166,7 @@ def test_a_full_disk_leaves_the_old_file(coded, output):
     assert os.listdir() == [output] and Path(output).read_bytes() == b"old"
 
 
-def on_terminal(*arguments):
+def on_terminal(*arguments, until=None):
     """The exit status, and all that a terminal on stdin, stdout and stderr was sent."""
     screen, terminal = pty.openpty()
     shown = b""
@@ -151,6 +176,8 @@ def on_terminal(*arguments):
         with contextlib.suppress(OSError):
             while more := os.read(screen, 4096):
                 shown += more
+                if until and until.encode() in shown:
+                    process.terminate()
     os.close(screen)
     return process.returncode, shown.decode()
 
@@ -164,6 +191,11 @@ def test_a_terminal_gets_progress_and_no_binary_data():
     assert status == 1 and "not sent to a terminal" in shown
     status, shown = on_terminal("encode", "-", "b.rss")
     assert status == 1 and "nothing is piped in" in shown
+
+
+def test_the_first_run_says_that_it_compiles(song, monkeypatch, tmp_path):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "cache"))
+    assert on_terminal("encode", song, until="compiling")[1].count("compiling") == 1
 
 
 def test_the_light_commands_load_no_heavy_library():

@@ -112,6 +112,13 @@ def test_joined_compressed_files_are_not_cut_to_the_first(container):
         read(2 * saved(container, samples=music(80_000)))
 
 
+@pytest.mark.parametrize("container", ["W64", "CAF"])
+def test_the_repeated_headers_that_sox_pipes_are_not_audio(container):
+    header = saved(container, samples=SAMPLES[:0])
+    samples = SAMPLES.astype(">i2" if container == "CAF" else "<i2")
+    assert np.array_equal(read(2 * header + samples.tobytes() + header)[0], SAMPLES)
+
+
 def test_an_mp3_that_does_not_state_its_length_is_read_to_the_end():
     samples = music(80_000)
     samples[8000:] = 0
