@@ -7,36 +7,39 @@ the range coder serves one bin of every stripe.
 
 import numpy as np
 
-from rssmp_codec.arrays import Doubles, Floats, Ints, Longs
-from rssmp_codec.bitstream.model import SHAPES, SPREADS
-from rssmp_codec.bitstream.network import BATCH, UNITS, dense
+from rssmp_codec.arrays import Array, Doubles, Floats, Ints, Longs
+from rssmp_codec.bitstream.network import predict
 from rssmp_codec.jit import kernel
 
 STRIPE = 32
 MARGIN = 8
-FEATURES = 38
-TRAITS = 5
+FEATURES = 33
+TRAITS = 3
 ONE = 256
 """A magnitude of 1, in the fixed point in which magnitudes are averaged."""
 LARGEST_CONTEXT = 1 << 16
+MEMORY = 8
+"""The history is the mean of about this many blocks."""
 
-# Columns of the table of blocks. The links are rows of that table, or -1.
-OFFSET, SIZE, TOP, PREVIOUS, PARTNER, ROUND, TRAIT = range(7)
+# Columns of the table of blocks. PARTNER is a row of that table, or -1. AGE counts the rows just
+# above that lead up to this one.
+OFFSET, SIZE, TOP, AGE, PARTNER, ROUND, TRAIT = range(7)
 
-# Planes of plain magnitudes, then planes that are ready for the network.
-OWN, NEAR, HISTORY = range(3)
-(OWN_TAP, LAST_TAP, OLDER_TAP, HISTORY_TAP, LAST_WIDE, PARTNER_TAP, PARTNER_WIDE, PARTNER_HISTORY,
- BENEATH_TAP, BENEATH_WIDE, GUIDE, LAST_GUIDE) = range(3, 15)  # fmt: skip
-PLANES = 15
+# Planes of magnitudes, and planes that are ready for the network.
+NEAR, HISTORY = range(2)
+PLANES = 12
+(OWN_TAP, LAST_TAP, HISTORY_TAP, PARTNER_TAP, OLDER_TAP, BENEATH_TAP, LAST_WIDE, HISTORY_WIDE,
+ PARTNER_WIDE, BENEATH_WIDE, GUIDE, LAST_GUIDE) = range(PLANES)  # fmt: skip
 
-# Columns of the table of stripes. The sums decay along the stripe.
-BLOCK, BIN, PLACE, OWN_SUM, HISTORY_SUM = range(5)
+# Columns of the table of stripes. The two sums decay along the stripe.
+BLOCK, BIN, PLACE, OWN_SUM, HISTORY_SUM, BELOW, FURTHER_BELOW = range(7)
+STRIPE_COLUMNS = 7
 
 
 @kernel
 def compand(value: int) -> int:
     """16 * log2(value), linear within each octave and rounded down: a float's leading bits."""
-    return np.int32(np.float32(np.int32(value)).view(np.int32) >> 19) - 127 * 16  # type: ignore
+    return int(np.float32(np.int32(value)).view(np.int32) >> 19) - 127 * 16
 
 
 @kernel
@@ -53,15 +56,16 @@ def mean(magnitude: int) -> int:
 @kernel
 def resample(source: Ints, size: int, target: Ints) -> None:
     """The first bins of a block of `size`: means of a longer source, or repeats of a shorter."""
-    shift = 0
-    while min(size, len(source)) << shift < max(size, len(source)):
-        shift += 1
+    shift = abs(compand(size) - compand(len(source))) >> 4
     if shift == 0:
         for k in range(len(target)):
             target[k] = source[k]
     elif size > len(source):
         for k in range(len(target)):
             target[k] = source[np.uint64(k >> shift)]
+    elif shift == 1:
+        for k in range(len(target)):
+            target[k] = source[2 * k] + source[2 * k + 1] >> 1
     else:
         for k in range(len(target)):
             total = 0
@@ -80,19 +84,24 @@ def _fetch(values: Ints, blocks: Longs, block: int, size: int, row: Ints) -> Non
 
 
 @kernel
-def _taps(row: Ints, plane: Ints) -> None:
+def _taps(row: Ints, plane: Array) -> None:
     for k in range(len(row)):
         plane[k] = tap(row[k])
 
 
 @kernel
-def _taps_and_wide(row: Ints, taps: Ints, wide: Ints) -> None:
-    _taps(row, taps)
+def _wide(row: Ints, plane: Array) -> None:
     for k in range(len(row) - 12):
-        total = 0
+        total = np.int32(0)
         for i in range(13):
-            total += row[k + i]
-        wide[k + 6] = mean(total >> 3)
+            total = np.int32(total + row[k + i])
+        plane[k + 6] = mean(int(total) >> 3)
+
+
+@kernel
+def _copy(row: Ints, plane: Array) -> None:
+    for k in range(len(row)):
+        plane[k] = row[k]
 
 
 @kernel
@@ -103,41 +112,48 @@ def open_round(
     history: Ints,
     beneath: Ints,
     guide: Ints,
-    planes: Ints,
+    sums: Ints,
+    planes: Array,
     stripes: Longs,
 ) -> None:
     """Fill the planes and list the stripes of the blocks that are coded together."""
     start = stripe = 0
     for block in opening:
         offset, size, top = blocks[block, OFFSET], blocks[block, SIZE], blocks[block, TOP]
-        previous, partner = blocks[block, PREVIOUS], blocks[block, PARTNER]
+        age, partner = blocks[block, AGE], blocks[block, PARTNER]
+        previous = block - 1 if age else -1
         last, row = np.empty(size + 2 * MARGIN, np.int32), np.empty(size + 2 * MARGIN, np.int32)
         _fetch(known, blocks, previous, size, last)
         _fetch(history, blocks, previous, size, row)
-        past = history[offset : offset + size]
+        past, share = history[offset : offset + size], np.int32(64 // min(max(age, 1), MEMORY))
         for k in range(size):
-            past[k] = 3 * row[MARGIN + k] + last[MARGIN + k] >> 2
+            past[k] = row[MARGIN + k] + (
+                np.int32((last[MARGIN + k] - row[MARGIN + k]) * share) >> 6
+            )
         if top == 0:
             continue
         end = start + top + 2 * MARGIN
-        last, row, near = last[: end - start], row[: end - start], planes[NEAR, start:end]
-        planes[OWN, start:end] = 0
+        last, row, near = last[: end - start], row[: end - start], sums[NEAR, start:end]
         planes[OWN_TAP, start:end] = 0
-        _taps_and_wide(last, planes[LAST_TAP, start:end], planes[LAST_WIDE, start:end])
-        _fetch(known, blocks, blocks[previous, PREVIOUS] if previous >= 0 else previous, size, row)
+        _taps(last, planes[LAST_TAP, start:end])
+        _wide(last, planes[LAST_WIDE, start:end])
+        _fetch(known, blocks, block - 2 if age > 1 else -1, size, row)
         _taps(row, planes[OLDER_TAP, start:end])
         for k in range(len(row) - 2):
             near[k + 1] = last[k] + 2 * last[k + 1] + last[k + 2] + row[k + 1]
-        _fetch(history, blocks, block, size, planes[HISTORY, start:end])
-        _taps(planes[HISTORY, start:end], planes[HISTORY_TAP, start:end])
+        _fetch(history, blocks, block, size, sums[HISTORY, start:end])
+        _taps(sums[HISTORY, start:end], planes[HISTORY_TAP, start:end])
+        _wide(sums[HISTORY, start:end], planes[HISTORY_WIDE, start:end])
         _fetch(known, blocks, partner, size, row)
-        _taps_and_wide(row, planes[PARTNER_TAP, start:end], planes[PARTNER_WIDE, start:end])
-        _fetch(history, blocks, partner, size, row)
-        _taps(row, planes[PARTNER_HISTORY, start:end])
+        _taps(row, planes[PARTNER_TAP, start:end])
+        _wide(row, planes[PARTNER_WIDE, start:end])
         _fetch(beneath, blocks, block, size, row)
-        _taps_and_wide(row, planes[BENEATH_TAP, start:end], planes[BENEATH_WIDE, start:end])
-        _fetch(guide, blocks, block, size, planes[GUIDE, start:end])
-        _fetch(guide, blocks, previous, size, planes[LAST_GUIDE, start:end])
+        _taps(row, planes[BENEATH_TAP, start:end])
+        _wide(row, planes[BENEATH_WIDE, start:end])
+        _fetch(guide, blocks, block, size, row)
+        _copy(row, planes[GUIDE, start:end])
+        _fetch(guide, blocks, previous, size, row)
+        _copy(row, planes[LAST_GUIDE, start:end])
         for k in range(0, top, STRIPE):
             stripe += 1
             stripes[stripe, BLOCK], stripes[stripe, BIN] = block, k
@@ -146,8 +162,14 @@ def open_round(
 
 
 @kernel
-def describe(
-    step: int, blocks: Longs, planes: Ints, stripes: Longs, features: Floats, where: Longs
+def _describe(
+    step: int,
+    blocks: Longs,
+    sums: Ints,
+    planes: Array,
+    stripes: Longs,
+    features: Floats,
+    where: Longs,
 ) -> int:
     """A row of features for bin `step` of each stripe that has one. Returns how many.
 
@@ -155,18 +177,18 @@ def describe(
     """
     count = 0
     for stripe in range(1, len(stripes) - 1):
-        block = np.uint64(stripes[stripe, BLOCK])
+        # Unsigned indices spare numba's checks for negative ones.
+        block, one = np.uint64(stripes[stripe, BLOCK]), np.uint64(1)
         k, top = stripes[stripe, BIN] + step, blocks[block, TOP]
         if k >= top:
             continue
-        # Unsigned indices spare numba's checks for negative ones.
-        at, row, one = np.uint64(stripes[stripe, PLACE] + step), np.uint64(count), np.uint64(1)
+        at, row = np.uint64(stripes[stripe, PLACE] + step), np.uint64(count)
         below, above = at - one, at + one
         features[row, 0] = planes[OWN_TAP, below]
         features[row, 1] = planes[OWN_TAP, below - one]
         features[row, 2] = planes[OWN_TAP, below - one - one]
         features[row, 3] = planes[OWN_TAP, above]
-        near = planes[NEAR, at] + 2 * planes[OWN, below] + planes[OWN, below - one]
+        near = sums[NEAR, at] + 2 * stripes[stripe, BELOW] + stripes[stripe, FURTHER_BELOW]
         features[row, 4] = mean(near >> 3)
         lower, upper = np.uint64(stripe - 1), np.uint64(stripe + 1)
         has_lower, has_upper = k >= STRIPE, k - step + STRIPE < top
@@ -179,58 +201,65 @@ def describe(
         features[row, 9] = compand(step + 1)
         features[row, 10] = compand(k + 1)
         features[row, 11] = compand(top - k)
-        features[row, 12] = planes[LAST_TAP, below - one]
-        features[row, 13] = planes[LAST_TAP, above + one]
-        for i, plane in enumerate((LAST_TAP, OLDER_TAP, HISTORY_TAP, PARTNER_TAP)):
-            features[row, 14 + 3 * i] = planes[plane, below]
-            features[row, 15 + 3 * i] = planes[plane, at]
-            features[row, 16 + 3 * i] = planes[plane, above]
-        features[row, 26] = planes[LAST_WIDE, at]
-        for i in range(6):
-            features[row, 27 + i] = planes[PARTNER_WIDE + i, at]
+        for i in range(3):
+            features[row, 12 + 3 * i] = planes[LAST_TAP + i, below]
+            features[row, 13 + 3 * i] = planes[LAST_TAP + i, at]
+            features[row, 14 + 3 * i] = planes[LAST_TAP + i, above]
+        for i in range(8):
+            features[row, 21 + i] = planes[OLDER_TAP + i, at]
         for i in range(TRAITS):
-            features[row, 33 + i] = blocks[block, TRAIT + i]
+            features[row, 29 + i] = blocks[block, TRAIT + i]
+        features[row, 32] = 16 * min(blocks[block, AGE], 6)
         where[0, row], where[1, row], where[2, row] = blocks[block, OFFSET] + k, stripe, at
         count += 1
     return count
 
 
 @kernel
-def predict(
+def advance(
+    steps: tuple[int, int],
+    coded: Ints,
+    blocks: Longs,
+    stripes: Longs,
+    sums: Ints,
+    planes: Array,
+    classes: Ints,
+    known: Ints,
+    magnitudes: Ints,
     features: Floats,
-    first: Floats,
-    second: Floats,
+    where: Longs,
+    hidden: Floats,
     output: Floats,
     distributions: Doubles,
     rows: Doubles,
-) -> None:
-    """Run the network, and copy the distribution that it picks for each of `rows`."""
-    hidden = np.empty((2, len(rows) + BATCH, UNITS), np.float32)
-    early, late = hidden[0], hidden[1]
-    for row in range(0, len(rows), BATCH):
-        dense(features, row, first, early)
-    for row in range(0, len(rows), BATCH):
-        dense(early, row, second, late)
-    for row in range(len(rows)):
-        spread, shape = output[0, UNITS], output[1, UNITS]
-        for unit in range(UNITS):
-            spread += late[row, unit] * output[0, unit]
-            shape += late[row, unit] * output[1, unit]
-        choice = min(max(int(spread) >> 3, 0), SPREADS - 1) * SHAPES
-        choice += min(max(int(shape) >> 5, 0), SHAPES - 1)
-        for symbol in range(rows.shape[1]):
-            rows[row, symbol] = distributions[np.uint64(choice), symbol]
+    symbols: Ints,
+) -> tuple[int, int]:
+    """Take in the last step's classes, and give a row and a symbol for each level of these steps.
 
-
-@kernel
-def absorb(
-    where: Longs, symbols: Ints, magnitudes: Ints, planes: Ints, stripes: Longs, known: Ints
-) -> None:
-    """Take in the classes just coded, each as the magnitude that stands for it."""
-    for row in range(len(symbols)):
-        stripe, at = np.uint64(where[1, row]), np.uint64(where[2, row])
-        magnitude = magnitudes[np.uint64(symbols[row])]
-        known[np.uint64(where[0, row])] = planes[OWN, at] = magnitude
-        planes[OWN_TAP, at] = tap(magnitude)
-        stripes[stripe, OWN_SUM] += magnitude - stripes[stripe, OWN_SUM] >> 3
-        stripes[stripe, HISTORY_SUM] += planes[HISTORY, at] - stripes[stripe, HISTORY_SUM] >> 3
+    Several steps at once need the classes beforehand. Returns the range of the last step's rows.
+    """
+    start = end = 0
+    for step in range(steps[0], steps[1]):
+        for row in range(len(coded)):
+            index, stripe, at = (
+                np.uint64(where[0, row]),
+                np.uint64(where[1, row]),
+                np.uint64(where[2, row]),
+            )
+            classes[index] = coded[row]
+            known[index] = magnitude = magnitudes[np.uint64(coded[row])]
+            planes[OWN_TAP, at] = tap(magnitude)
+            stripes[stripe, FURTHER_BELOW], stripes[stripe, BELOW] = (
+                stripes[stripe, BELOW],
+                magnitude,
+            )
+            stripes[stripe, OWN_SUM] += magnitude - stripes[stripe, OWN_SUM] >> 3
+            stripes[stripe, HISTORY_SUM] += sums[HISTORY, at] - stripes[stripe, HISTORY_SUM] >> 3
+        start = end
+        if step < STRIPE:
+            end += _describe(step, blocks, sums, planes, stripes, features, where)
+        predict(features, hidden, output, distributions, rows[start:end])
+        coded = symbols[start:end]
+        for row in range(end - start):
+            coded[row] = classes[np.uint64(where[0, row])]
+    return start, end

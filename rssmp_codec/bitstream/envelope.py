@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rssmp_codec.arrays import Ints
-from rssmp_codec.bitstream.contexts import OFFSET, PARTNER, PREVIOUS, ROUND, SIZE, TOP, TRAIT
+from rssmp_codec.bitstream.contexts import AGE, OFFSET, PARTNER, ROUND, SIZE, TOP, TRAIT
 from rssmp_codec.bitstream.levels import Layout, code_levels, table_of_blocks
 from rssmp_codec.bitstream.model import Model
 from rssmp_codec.bitstream.range_coder import Coder
@@ -57,19 +57,12 @@ def code_envelope(
     blocks[:, SIZE] = np.repeat([each.shape[1] for each in parts], bands)
     blocks[:, OFFSET] = np.cumsum(blocks[:, SIZE]) - blocks[:, SIZE]
     blocks[:, TOP] = blocks[:, SIZE] * (coefficient < live[part])
-    blocks[:, PREVIOUS] = np.where(coefficient > 0, index - 1, -1)
+    blocks[:, AGE] = coefficient
     blocks[:, PARTNER] = np.where(speed > 0, index - bands, index - (DEPTH + 1) * bands).clip(-1)
     blocks[:, ROUND] = coefficient + speed + channel
+    order = np.minimum(24 * coefficient, 96 + 2 * np.minimum(coefficient, 64))
+    blocks[:, TRAIT:] = np.transpose([32 * speed, order, 64 * channel])
     step = np.array(precision.steps)[speed]
-    slower_step = np.array(precision.steps)[np.maximum(speed - 1, 0)]
-    traits = (
-        32 * speed,
-        32 * np.minimum(coefficient, 4),
-        4 * np.minimum(coefficient, 63),
-        64 * channel,
-        2 * slower_step,
-    )
-    blocks[:, TRAIT:] = np.transpose(traits)
     guide = np.repeat(2 * (step + channel * precision.side), blocks[:, SIZE]).astype(np.int32)
 
     flat = np.concatenate([each.ravel() for each in parts])

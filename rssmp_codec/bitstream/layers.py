@@ -7,7 +7,7 @@ import numpy as np
 
 from rssmp_codec.arrays import Ints, Longs
 from rssmp_codec.bitstream import contexts
-from rssmp_codec.bitstream.contexts import OFFSET, PARTNER, PREVIOUS, ROUND, SIZE, TOP, TRAIT
+from rssmp_codec.bitstream.contexts import AGE, OFFSET, PARTNER, ROUND, SIZE, TOP, TRAIT
 from rssmp_codec.bitstream.levels import Layout, code_levels, table_of_blocks
 from rssmp_codec.bitstream.model import Model
 from rssmp_codec.bitstream.range_coder import Coder
@@ -119,18 +119,16 @@ def _layout(
     channels, count = tops.shape
     channel, block = np.divmod(np.arange(tops.size), count)
     in_run = block % -(-count // -(-count // RUN))
-    log_sizes, log_slopes = (np.frexp(widths)[1] - 1 for widths in (basis.sizes, basis.slopes))
+    log_sizes = np.frexp(basis.sizes)[1] - 1
     blocks = table_of_blocks(tops.size)
     blocks[:, OFFSET] = channel * basis.offsets[-1] + basis.offsets[block]
     blocks[:, SIZE], blocks[:, TOP] = basis.sizes[block], tops.ravel()
-    blocks[:, PREVIOUS] = np.where(in_run > 0, np.arange(tops.size) - 1, -1)
+    blocks[:, AGE] = in_run
     blocks[:, PARTNER] = np.where(channel > 0, block, -1)
     blocks[:, ROUND] = in_run + channel
     traits = (
         np.clip(log_sizes[block] - octave, 3, 15),
         np.where(in_run > 0, 6 + np.clip(log_sizes[block] - log_sizes[block - 1], -3, 3), 0),
-        np.minimum(log_sizes[block] - log_slopes[block], 4),
-        np.minimum(log_sizes[block] - log_slopes[block + 1], 4),
         4 * channel,
     )
     blocks[:, TRAIT:] = 16 * np.transpose(traits)

@@ -4,15 +4,14 @@ The network's distribution codes each magnitude's *class*. Signs, and the place 
 within its class, follow as uniform symbols.
 """
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from rssmp_codec.arrays import Floats, Ints, Longs
+from rssmp_codec.arrays import Doubles, Ints, Longs
 from rssmp_codec.bitstream import contexts
-from rssmp_codec.bitstream.contexts import MARGIN, ROUND, SIZE, STRIPE, TOP
-from rssmp_codec.bitstream.model import Model
+from rssmp_codec.bitstream.contexts import MARGIN, ROUND, STRIPE, TOP
+from rssmp_codec.bitstream.model import Model, Network
 from rssmp_codec.bitstream.network import BATCH
 from rssmp_codec.bitstream.range_coder import Coder
 from rssmp_codec.jit import kernel
@@ -25,6 +24,8 @@ CLASSES = len(CLASS_STARTS) - 1
 CLASS_WIDTHS = np.diff(CLASS_STARTS)
 LARGEST_LEVEL = int(CLASS_STARTS[-1]) - 1
 LOW_BITS = 12
+WRITER_STRIDE = 4
+"""A writer knows every class beforehand, so it need not stop at each step."""
 
 _MIDDLES = np.minimum(CLASS_STARTS[:-1] + CLASS_WIDTHS // 2, contexts.LARGEST_CONTEXT)
 CLASS_MAGNITUDES = (contexts.ONE * _MIDDLES).astype(np.int32)
@@ -45,47 +46,49 @@ def table_of_blocks(count: int) -> Longs:
     return np.zeros((count, contexts.TRAIT + contexts.TRAITS), np.int64)
 
 
-def walk(layout: Layout, classes: Ints) -> Iterator[tuple[Floats, Longs]]:
-    """Each batch's features and level indices; `classes` must hold them before the next batch."""
-    blocks = layout.blocks
-    known, history = np.zeros((2, len(classes)), np.int32)
-    order = np.argsort(blocks[:, ROUND], kind="stable")
-    firsts = np.flatnonzero(np.diff(blocks[order, ROUND], prepend=-1))
-    tops = blocks[order, TOP]
-    stripe_counts = np.add.reduceat(-(-tops // STRIPE), firsts)
-    # An odd number of cache lines keeps the planes from evicting each other.
-    width = int(np.add.reduceat(tops + 2 * MARGIN, firsts).max()) // 32 * 32 + 48
-    planes = np.zeros((contexts.PLANES, width), np.int32)
-    features = np.zeros((stripe_counts.max() + BATCH, contexts.FEATURES), np.float32)
-    where = np.zeros((3, len(features)), np.int64)
-    indices = where[0]
-    steps = np.minimum(np.maximum.reduceat(tops, firsts), STRIPE)
-    for opening, count, length in zip(
-        np.split(order, firsts[1:]), stripe_counts, steps, strict=True
-    ):
-        stripes = np.zeros((count + 2, contexts.HISTORY_SUM + 1), np.int64)
-        contexts.open_round(
-            blocks, opening, known, history, layout.beneath, layout.guide, planes, stripes
-        )
-        for step in range(length):
-            batch = indices[: contexts.describe(step, blocks, planes, stripes, features, where)]
-            yield features, batch
-            contexts.absorb(where, classes[batch], CLASS_MAGNITUDES, planes, stripes, known)
-
-
 def code_levels(coder: Coder, levels: Ints, layout: Layout, model: Model, network: str) -> Ints:
     """Levels at and above their block's top are zero."""
     classes = np.zeros(len(levels), np.int32) if coder.reading else classify(levels)
     used = coder.uniform(int(classes.max()), CLASSES) + 1
     if used == 1:
         return np.zeros_like(levels)
-    weights, distributions = model.network(network), model.rows(used)
-    rows = np.empty((len(layout.blocks) + layout.blocks[:, SIZE].sum() // STRIPE, used))
-    for features, batch in walk(layout, classes):
-        chosen = rows[: len(batch)]
-        contexts.predict(features, *weights, distributions, chosen)
-        classes[batch] = coder.symbols(classes[batch], chosen)
+    _code_classes(coder, classes, layout, model.network(network), model.rows(used))
     return _code_details(coder, levels, classes)
+
+
+def _code_classes(
+    coder: Coder, classes: Ints, layout: Layout, network: Network, distributions: Doubles
+) -> None:
+    """Round by round; within a round, one bin of every stripe at each step."""
+    blocks = layout.blocks
+    order = np.argsort(blocks[:, ROUND], kind="stable")
+    firsts = np.flatnonzero(np.diff(blocks[order, ROUND], prepend=-1))
+    tops = blocks[order, TOP]
+    stripe_counts = np.add.reduceat(-(-tops // STRIPE), firsts)
+    stride = 1 if coder.reading else WRITER_STRIDE
+
+    # An odd number of cache lines keeps the planes from evicting each other.
+    width = int(np.add.reduceat(tops + 2 * MARGIN, firsts).max()) // 64 * 64 + 96
+    sums, planes = np.zeros((2, width), np.int32), np.zeros((contexts.PLANES, width), np.int16)
+    known, history = np.zeros((2, len(classes)), np.int32)
+    features = np.zeros((stripe_counts.max() + BATCH, contexts.FEATURES), np.float32)
+    where = np.zeros((3, len(features)), np.int64)
+    symbols = np.zeros(stride * len(features), np.int32)
+    rows = np.empty((len(symbols), distributions.shape[1]))
+    state = sums, planes, classes, known, CLASS_MAGNITUDES, features, where
+    state += (*network, distributions, rows, symbols)
+
+    for opening, count in zip(np.split(order, firsts[1:]), stripe_counts, strict=True):
+        stripes = np.zeros((count + 2, contexts.STRIPE_COLUMNS), np.int64)
+        contexts.open_round(
+            blocks, opening, known, history, layout.beneath, layout.guide, sums, planes, stripes
+        )
+        coded = symbols[:0]
+        for step in range(0, STRIPE + 1, stride):
+            last, end = contexts.advance((step, step + stride), coded, blocks, stripes, *state)
+            if not end:
+                break
+            coded = coder.symbols(symbols[:end], rows[:end])[last:]
 
 
 def _code_details(coder: Coder, levels: Ints, classes: Ints) -> Ints:

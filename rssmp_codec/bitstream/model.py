@@ -13,15 +13,11 @@ from rssmp_codec.bitstream.network import WEIGHT_ONE
 
 FOLDER = Path(__file__).parent.parent / "models"
 
-# A network picks one of SPREADS x SHAPES distributions over the classes of a level's magnitude.
-SPREADS, SHAPES = 144, 8
-
 
 class Network(NamedTuple):
     """Each layer's last row is its bias. `output` is transposed: a row for each of two outputs."""
 
-    first: Floats
-    second: Floats
+    hidden: Floats
     output: Floats
 
 

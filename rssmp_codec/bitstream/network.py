@@ -12,66 +12,83 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, overload
 
-from rssmp_codec.arrays import Floats
+from rssmp_codec.arrays import Doubles, Floats
+from rssmp_codec.jit import kernel
 
 UNITS = 32
-BATCH = 4
+BATCH = 8
 WEIGHT_ONE = 256
 LARGEST_ACTIVATION = 1023
 
+# A network picks one of SPREADS x SHAPES distributions over the classes of a level's magnitude.
+SPREADS, SHAPES = 144, 8
 
-def dense(inputs: Floats, first: int, weights: Floats, outputs: Floats) -> None:
-    """One hidden layer for the BATCH rows from `first`. The last row of weights is the bias."""
+
+def evaluate(features: Floats, first: int, hidden: Floats, output: Floats, sums: Floats) -> None:
+    """Both outputs, less their bias, for the BATCH rows from `first`."""
     rows = slice(first, first + BATCH)
-    sums = inputs[rows] @ weights[:-1] + weights[-1]
-    outputs[rows] = np.floor(np.clip(sums, 0, LARGEST_ACTIVATION))
+    units = np.floor(np.clip(features[rows] @ hidden[:-1] + hidden[-1], 0, LARGEST_ACTIVATION))
+    sums[rows] = units @ output[:, :-1].T
 
 
-def _emit_dense(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-    """`dense` on whole rows of units, which stay in registers. Plain loops take far longer."""
-    inputs, weights, outputs = (
-        context.make_array(signature.args[i])(context, builder, arguments[i]) for i in (0, 2, 3)
+def _emit_evaluate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+    """`evaluate` on whole rows of units, which stay in registers. Plain loops are far slower."""
+    features, hidden, output, sums = (
+        context.make_array(signature.args[i])(context, builder, arguments[i]) for i in (0, 2, 3, 4)
     )
-    vector = ir.VectorType(ir.FloatType(), UNITS)
-    width = builder.extract_value(inputs.shape, 1)
-    rows = [builder.add(arguments[1], width.type(row)) for row in range(BATCH)]
+    scalar, vector = ir.FloatType(), ir.VectorType(ir.FloatType(), UNITS)
+    width = builder.extract_value(features.shape, 1)
+    number = width.type
+    rows = [builder.add(arguments[1], number(row)) for row in range(BATCH)]
 
-    def row_of(array: Any, row: Any) -> Any:
-        return builder.gep(builder.bitcast(array.data, vector.as_pointer()), [row])
+    def place(array: Any, row: Any, row_length: Any, column: Any) -> Any:
+        return builder.gep(array.data, [builder.add(builder.mul(row, row_length), column)])
 
-    def call(name: str, *operands: Any) -> Any:
-        kind = ir.FunctionType(vector, [vector] * len(operands))
+    def load_row(array: Any, row: Any, row_length: int) -> Any:
+        start = place(array, row, number(row_length), number(0))
+        return builder.load(builder.bitcast(start, vector.as_pointer()), align=4)
+
+    def call(name: str, result: Any, *operands: Any) -> Any:
+        kind = ir.FunctionType(result, [operand.type for operand in operands])
         function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{UNITS}f32")
-        return builder.call(function, operands)
+        return builder.call(function, operands, fastmath=("fast",))
 
-    bias = builder.load(row_of(weights, width), align=4)
-    sums = [cgutils.alloca_once_value(builder, bias) for _ in rows]
-    everywhere = ir.VectorType(ir.IntType(32), UNITS)(None)
+    totals = [cgutils.alloca_once_value(builder, load_row(hidden, width, UNITS)) for _ in rows]
     with cgutils.for_range(builder, width) as loop:
-        weight = builder.load(row_of(weights, loop.index), align=4)
-        for row, total in zip(rows, sums, strict=True):
-            at = builder.add(builder.mul(row, width), loop.index)
-            value = builder.load(builder.gep(inputs.data, [at]))
-            value = builder.insert_element(vector(None), value, ir.IntType(32)(0))
-            value = builder.shuffle_vector(value, value, everywhere)
-            builder.store(call("fmuladd", value, weight, builder.load(total)), total)
-    for row, total in zip(rows, sums, strict=True):
-        value = builder.load(total)
-        for comparison, limit in ((">", 0.0), ("<", float(LARGEST_ACTIVATION))):
-            bound = vector([limit] * UNITS)
-            value = builder.select(builder.fcmp_ordered(comparison, value, bound), value, bound)
-        builder.store(call("floor", value), row_of(outputs, row), align=4)
+        weights = load_row(hidden, loop.index, UNITS)
+        for row, total in zip(rows, totals, strict=True):
+            value = builder.load(place(features, row, width, loop.index))
+            value = builder.insert_element(vector(None), value, number(0))
+            value = builder.shuffle_vector(value, value, ir.VectorType(ir.IntType(32), UNITS)(None))
+            builder.store(call("fmuladd", vector, value, weights, builder.load(total)), total)
+    for row, total in zip(rows, totals, strict=True):
+        units = call("maxnum", vector, builder.load(total), vector([0.0] * UNITS))
+        units = call("minnum", vector, units, vector([float(LARGEST_ACTIVATION)] * UNITS))
+        units = call("floor", vector, units)
+        for which in map(number, range(2)):
+            products = builder.fmul(units, load_row(output, which, UNITS + 1))
+            result = call("vector.reduce.fadd", scalar, scalar(0), products)
+            builder.store(result, place(sums, row, number(2), which))
 
 
-def _type_dense(_: Any, inputs: Any, first: Any, weights: Any, outputs: Any) -> Any:
-    return types.void(inputs, types.intp, weights, outputs), _emit_dense
+def _type_evaluate(_: Any, features: Any, first: Any, hidden: Any, output: Any, sums: Any) -> Any:
+    return types.void(features, types.intp, hidden, output, sums), _emit_evaluate
 
 
-_vector_dense = intrinsic(_type_dense)
+_vector_evaluate = intrinsic(_type_evaluate)
+overload(evaluate, strict=False)(lambda *_: lambda *given: _vector_evaluate(*given))
 
 
-def _compiled_dense(inputs, first, weights, outputs):  # type: ignore[no-untyped-def]
-    return lambda inputs, first, weights, outputs: _vector_dense(inputs, first, weights, outputs)
-
-
-overload(dense)(_compiled_dense)
+@kernel
+def predict(
+    features: Floats, hidden: Floats, output: Floats, distributions: Doubles, rows: Doubles
+) -> None:
+    """Run the network, and copy the distribution that it picks for each of `rows`."""
+    sums = np.empty((len(rows) + BATCH, 2), np.float32)
+    for row in range(0, len(rows), BATCH):
+        evaluate(features, row, hidden, output, sums)
+    for row in range(len(rows)):
+        spread = min(max(int(sums[row, 0] + output[0, UNITS]) >> 3, 0), SPREADS - 1)
+        shape = min(max(int(sums[row, 1] + output[1, UNITS]) >> 5, 0), SHAPES - 1)
+        for symbol in range(rows.shape[1]):
+            rows[row, symbol] = distributions[np.uint64(spread * SHAPES + shape), symbol]

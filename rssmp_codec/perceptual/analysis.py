@@ -34,28 +34,15 @@ def bandwidth(spectra: Sequence[Complexes], floor: float) -> int:
     return int(min((last + 1) * BANDWIDTHS // hop + 1, BANDWIDTHS))
 
 
-def _smooth(powers: Floats, passes: int) -> Floats:
-    for _ in range(passes):
-        padded = np.concatenate([powers[:1], powers, powers[-1:]])
-        powers = (padded[:-2] + padded[2:] + 2 * powers) / 4
-    return powers
-
-
 def envelope_levels(
     powers: Sequence[Floats], bands: Bands, floor: float, precision: Precision, tuning: Tuning
 ) -> list[list[Ints]]:
     share = np.minimum(max(tuning.steadiness, 0) / bands.widths, 1).astype(np.float32)
-    powers = [power + share * (_smooth(power, 2) - power) + np.float32(floor) for power in powers]
-    targets = [np.log2(power) for power in powers]
-    # The mean of logs is under the log of the mean, so dropping detail would lose power.
-    coded = envelope.log_powers(_round(targets, precision, tuning), precision, len(powers[0]))
-    for target, power, log_power in zip(targets, powers, coded, strict=True):
-        kept = np.exp2(log_power.astype(np.float32) / OCTAVE)
-        target += np.float32(tuning.debias) * np.log2(_smooth(power, 6) / _smooth(kept, 6))
-    return _round(targets, precision, tuning)
-
-
-def _round(targets: Sequence[Floats], precision: Precision, tuning: Tuning) -> list[list[Ints]]:
+    targets = []
+    for power in powers:
+        padded = np.pad(power, ((2, 2), (0, 0)), "edge")
+        steady = (padded[:-4] + padded[4:] + 4 * (padded[1:-3] + padded[3:-1]) + 6 * power) / 16
+        targets.append(np.log2(power + share * (steady - power) + np.float32(floor)))
     if len(targets) == 2:
         targets = [(targets[0] + targets[1]) / 2, (targets[0] - targets[1]) / 2]
     channels = []
@@ -76,8 +63,6 @@ def _round(targets: Sequence[Floats], precision: Precision, tuning: Tuning) -> l
 
 
 def likeness(spectra: Sequence[Complexes], powers: Sequence[Floats], bands: Bands) -> Longs:
-    if len(spectra) == 1:
-        return np.zeros(0, np.int64)
     scale = np.sqrt(powers[0]) * np.sqrt(powers[1])
     # Every frame has about the same say, but for the nearly silent ones.
     say = 1 / (scale + scale.mean(0) / 1000 + 1e-30)

@@ -10,6 +10,7 @@ import numpy as np
 
 from rssmp_codec.arrays import Doubles, Floats, Ints, Longs
 from rssmp_codec.bitstream.envelope import DEPTH, Precision
+from rssmp_codec.jit import kernel
 
 OCTAVE = 256
 """Log powers are counted in 256ths of a doubling."""
@@ -27,13 +28,16 @@ def _cosines(bands: int) -> Longs:
     return np.asarray(np.floor(rows * np.sqrt(2 / bands) * 2**_SHIFT + 0.5), np.int64)
 
 
+@kernel
 def _lift(even: Longs, odd: Longs, stage: int, direction: int) -> None:
     """Change the odd frames by their even neighbours, or the reverse. The ends are mirrored."""
-    if stage % 2:
-        target, sums = even, odd + np.concatenate([odd[:1], odd[:-1]])
-    else:
-        target, sums = odd, even + np.concatenate([even[1:], even[-1:]])
-    target += direction * (sums * _LIFTS[stage] + (1 << _SHIFT - 1) >> _SHIFT)
+    target, source = (even, odd) if stage % 2 else (odd, even)
+    factor = _LIFTS[stage]
+    for frame in range(len(target)):
+        beside = max(frame - 1, 0) if stage % 2 else min(frame + 1, len(source) - 1)
+        row, one, other = target[frame], source[frame], source[beside]
+        for k in range(len(row)):
+            row[k] += direction * ((one[k] + other[k]) * factor + (1 << _SHIFT - 1) >> _SHIFT)
 
 
 def steps(precision: Precision, channel: int, bands: int) -> Longs:
@@ -58,7 +62,7 @@ def transform(log_power: Floats, step_sizes: Longs) -> list[Doubles]:
 
 def rebuild(levels: Sequence[Ints], step_sizes: Longs, frames: int) -> Longs:
     slow, *parts = (
-        np.clip(part.T * step, -(1 << 24), 1 << 24)
+        np.clip(np.multiply(part.T, step, order="C"), -(1 << 24), 1 << 24)
         for part, step in zip(levels, step_sizes, strict=True)
     )
     for fast in parts:

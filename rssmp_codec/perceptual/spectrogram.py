@@ -12,8 +12,8 @@ from rssmp_codec.jit import kernel
 
 BANDWIDTHS = 64
 """A bandwidth is a count of 64ths of the spectrum."""
-BAND_GROWTH = 35
-"""Each band is this many 256ths of its frequency, counted from -229 Hz, above the last: 1.2 ERB."""
+BAND_GROWTH = 20
+"""Each band is this many 256ths of its frequency, counted from -229 Hz, above the last: 0.7 ERB."""
 HOP = 256
 
 
@@ -40,16 +40,16 @@ class Bands:
             [np.interp(bins, centres, one) for one in np.eye(len(centres))], np.float32
         )
         self.widths: Floats = self.triangles.sum(1)
-        self._means = np.ascontiguousarray(self.triangles.T / self.widths / self.hop)
+        self.means = np.ascontiguousarray(self.triangles.T / self.widths / self.hop)
 
     def __len__(self) -> int:
         return len(self.centres)
 
     def cross_power(self, first: Complexes, second: Complexes) -> Floats:
         """In each frame and band, on the scale at which white noise's power is its variance."""
-        products = np.empty((len(first), len(self._means)), np.float32)
+        products = np.empty((len(first), len(self.means)), np.float32)
         _real_products(first.view(np.float32), second.view(np.float32), products)
-        return products @ self._means
+        return products @ self.means
 
     def power(self, spectra: Complexes) -> Floats:
         return self.cross_power(spectra, spectra)

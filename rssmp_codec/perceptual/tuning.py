@@ -12,11 +12,14 @@ import numpy as np
 
 from rssmp_codec.arrays import Array, Doubles
 from rssmp_codec.bitstream.envelope import OFFSET_CODES, STEP_CODES, Precision
-from rssmp_codec.perceptual.weighting import CODES, Masking
+from rssmp_codec.bitstream.masking import CODES, Masking
 
 PATH = Path(__file__).with_suffix(".json")
 ANCHORS = (8, 48)
 """In kb/s a channel."""
+QUALITY_KBPS = (0, 5, 10), (6, 34, 160)
+"""What each quality typically takes for a channel."""
+QUALITY_NOISE = (0, 5, 10), (8, 3, -5)
 
 
 class Tuning(NamedTuple):
@@ -26,7 +29,6 @@ class Tuning(NamedTuple):
     fast_share: float
     overall_share: float
     side_share: float
-    time_reach: float
     band_blur: float
     offsets: Doubles
     floor_depths: Doubles
@@ -38,13 +40,18 @@ class Tuning(NamedTuple):
     bandwidth_depth: float
     steadiness: float
     """How much the envelope of narrow bands, which is mostly chance, is smoothed over time."""
-    debias: float
-    """How much of the power that rounding the envelope loses is put back."""
     price: float
 
     def masking(self, loudness: float) -> Masking:
-        fields = (*self[:6], self.offsets, self.floor_depths - loudness)
+        fields = (*self[:5], self.offsets, self.floor_depths - loudness)
         return Masking._make(_codes(field, CODES).tolist() for field in fields)
+
+    def log_noise(self, loudness: float, quality: float) -> float:
+        """The log2 of the squared step that gives a quality, at any gain."""
+        masking = self.masking(loudness)
+        followed = (masking.slow_share + masking.overall_share - 32) / 64
+        offset = float(np.mean(masking.offsets[1:7])) / 3
+        return (1 - followed) * loudness - offset + float(np.interp(quality, *QUALITY_NOISE))
 
     def precision(self, coarser: float) -> Precision:
         side, tilt = _codes(
@@ -72,3 +79,7 @@ def position(kbps: float) -> float:
 def tuning_at(kbps: float) -> Tuning:
     along = position(kbps)
     return Tuning(**{name: low + along * (high - low) for name, (low, high) in lines().items()})
+
+
+def tuning_for(quality: float) -> Tuning:
+    return tuning_at(float(np.exp(np.interp(quality, QUALITY_KBPS[0], np.log(QUALITY_KBPS[1])))))

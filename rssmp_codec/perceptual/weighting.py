@@ -3,41 +3,18 @@
 The shape is worked out in integers from the envelope, since it guides the atoms' model.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
-from rssmp_codec.arrays import Complexes, Floats, Ints, Longs
+from rssmp_codec.arrays import Floats, Ints, Longs
+from rssmp_codec.bitstream.masking import KNOTS, Masking
 from rssmp_codec.dictionary.mdct import Basis
 from rssmp_codec.jit import kernel
 from rssmp_codec.perceptual.envelope import OCTAVE
-from rssmp_codec.perceptual.spectrogram import Bands, filtered, istft, stft
+from rssmp_codec.perceptual.spectrogram import Bands
 
-KNOTS = np.array([0, 200, 500, 1100, 2300, 4700, 9000, 15000, 24000])
-"""In Hz: the corners of the two curves of a `Masking`."""
-CODES = 64
 KNEE = 4 * OCTAVE
-SLOW_REACH = 8
+FAST_REACH, SLOW_REACH = 1, 6
 LARGEST_SHAPE = 40 * OCTAVE
-
-
-class Masking(NamedTuple):
-    """Every number is under CODES. Shares are in 64ths."""
-
-    slow_share: int
-    """How far the noise follows the envelope's slow course."""
-    fast_share: int
-    """How far it follows what is faster."""
-    overall_share: int
-    """How far it follows the mean of all bands, from -32."""
-    side_share: int
-    """How far it follows the slow difference within a pair."""
-    time_reach: int
-    band_blur: int
-    offsets: list[int]
-    """Added at each knot, in thirds of a doubling."""
-    floors: list[int]
-    """Below these, in doublings under 1, the envelope no longer lowers the noise."""
 
 
 def _along_bands(knots: Longs, hertz: Longs) -> Ints:
@@ -72,12 +49,11 @@ def noise_shapes(envelopes: Ints, masking: Masking, bands: Bands) -> Ints:
     nearness = np.maximum(KNEE - np.abs(envelopes - floor), 0)
     heard = np.maximum(envelopes, floor) + nearness * nearness // (4 * KNEE)
     mean = heard[0] + heard[-1] >> 1
-    beside = np.pad(mean, ((0, 0), (1, 1)), mode="edge")
-    mean += (beside[:, :-2] + beside[:, 2:] - 2 * mean) * masking.band_blur >> 7
+    for _ in range(2):
+        beside = np.hstack([mean[:, :1], mean, mean[:, -1:]])
+        mean += (beside[:, :-2] + beside[:, 2:] - 2 * mean) * masking.band_blur // 192
     slow = blur(mean, SLOW_REACH)
-    shape = masking.slow_share * slow + masking.fast_share * (
-        blur(mean, masking.time_reach % 8) - slow
-    )
+    shape = masking.slow_share * slow + masking.fast_share * (blur(mean, FAST_REACH) - slow)
     shape += (masking.overall_share - 32) * (slow.sum(1, np.int32, keepdims=True) // len(bands))
     shape = (shape >> 6) + _along_bands(OCTAVE * np.array(masking.offsets) // 3, bands.hertz)
     shapes = shape[None]
@@ -91,16 +67,6 @@ def gains_of(shape: Ints, bands: Bands) -> Floats:
     """The decoder's filter: an amplitude for each frame and bin."""
     log_gains = bands.spread(shape.astype(np.float32) / (2 * OCTAVE))
     return np.exp2(log_gains, out=log_gains)
-
-
-def whiten(signal: Floats, spectra: Complexes, gains: Floats, corrections: int) -> Floats:
-    """The signal that the decoder's filter turns back into this one. It uses up `spectra`."""
-    hop, frames, inverse = spectra.shape[1] - 1, len(signal), 1 / gains
-    white = istft(filtered(spectra, inverse), frames)
-    for _ in range(corrections):
-        error = signal - istft(filtered(stft(white, hop), gains), frames)
-        white += istft(filtered(stft(error, hop), inverse), frames)
-    return white
 
 
 def guide(headroom: Ints, bands: Bands, basis: Basis) -> Ints:

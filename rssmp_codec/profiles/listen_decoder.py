@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -10,12 +11,13 @@ from rssmp_codec.arrays import Complexes, Floats, Ints, Longs
 from rssmp_codec.bitstream import envelope as envelope_syntax
 from rssmp_codec.bitstream.envelope import Precision
 from rssmp_codec.bitstream.layers import code_approximant
+from rssmp_codec.bitstream.masking import Masking, code_masking
 from rssmp_codec.bitstream.model import load_model
 from rssmp_codec.bitstream.payload import STEPS, Preamble, code_preamble, log2_step, step_size
 from rssmp_codec.bitstream.range_coder import Coder, Reader
 from rssmp_codec.dictionary.layer import Approximant
 from rssmp_codec.dictionary.mdct import Basis
-from rssmp_codec.perceptual import noise, restoring, weighting
+from rssmp_codec.perceptual import noise, restoring, weighting, width
 from rssmp_codec.perceptual.envelope import OCTAVE, log_powers
 from rssmp_codec.perceptual.spectrogram import (
     BANDWIDTHS,
@@ -26,32 +28,31 @@ from rssmp_codec.perceptual.spectrogram import (
     istft,
     stft,
 )
-from rssmp_codec.perceptual.weighting import KNOTS, Masking
 from rssmp_codec.profiles.layered import assemble, list_atoms, setting_of
 from rssmp_codec.profiles.segment import Atoms, Place
 
 MOST_GAPS = 255
 
 
-class Outline(NamedTuple):
-    """What is known of a group before its atoms."""
+class Side(NamedTuple):
+    """What the payload says of a group, beside its atoms."""
 
-    bands: Bands
-    envelopes: Ints
-    shapes: Ints
+    bandwidth: int
+    levels: Sequence[Sequence[Ints]]
+    """The envelope's."""
     likeness: Longs
-    """How alike a pair's fills are in each band; empty for one channel."""
+    """How alike a pair's fills are in each band; empty for one channel, like `widths`."""
+    widths: Longs
     gaps: Longs
     """The start and end of each stretch of digital silence."""
 
 
-class Side(NamedTuple):
-    """An outline as the payload holds it."""
+class Outline(NamedTuple):
+    """What follows from a `Side`."""
 
-    bandwidth: int
-    levels: Sequence[Sequence[Ints]]
-    likeness: Longs
-    gaps: Longs
+    bands: Bands
+    envelopes: Ints
+    shapes: Ints
 
 
 class Head(NamedTuple):
@@ -65,27 +66,19 @@ class Head(NamedTuple):
 
 def code_head(coder: Coder, given: Head | None, place: Place) -> tuple[Head, list[Outline]]:
     preamble = code_preamble(coder, given.preamble if given else None, place.channels)
-    masking = _code_masking(coder, given.masking if given else None)
+    masking = code_masking(coder, given.masking if given else None)
     precision = envelope_syntax.code_precision(coder, given.precision if given else None)
     sides = [
         _code_side(coder, given.sides[index] if given else None, len(group), precision, place)
         for index, group in enumerate(preamble.groups(place.groups))
     ]
     outlines = []
-    for bandwidth, levels, likeness, gaps in sides:
-        bands = bands_of(place.sample_rate, bandwidth)
-        envelopes = log_powers(levels, precision, frame_count(place.frames, bands.hop))
+    for side in sides:
+        bands = bands_of(place.sample_rate, side.bandwidth)
+        envelopes = log_powers(side.levels, precision, frame_count(place.frames, bands.hop))
         shapes = weighting.noise_shapes(envelopes, masking, bands)
-        outlines.append(Outline(bands, envelopes, shapes, likeness, gaps))
+        outlines.append(Outline(bands, envelopes, shapes))
     return Head(preamble, masking, precision, sides), outlines
-
-
-def _code_masking(coder: Coder, given: Masking | None) -> Masking:
-    count = len(Masking._fields) - 2 + 2 * len(KNOTS)
-    values = np.hstack(given) if given else np.zeros(count)
-    coded = coder.uniforms(values, np.full(count, weighting.CODES))
-    shares, curves = np.split(coded, [-2 * len(KNOTS)])
-    return Masking._make([*shares.tolist(), *curves.reshape(2, -1).tolist()])
 
 
 def _code_side(
@@ -98,13 +91,21 @@ def _code_side(
     levels = envelope_syntax.code_envelope(
         coder, given.levels if given else empty, precision, model
     )
-    likeness = given.likeness if given else np.zeros(len(bands) * (channels - 1), np.int64)
-    likeness = coder.uniforms(likeness, np.full(len(likeness), noise.LIKENESSES)).astype(np.int64)
+    unknown = np.zeros(len(bands) * (channels - 1), np.int64)
+    likeness, widths = (
+        coder.uniforms(values, np.full(len(values), count)).astype(np.int64)
+        for values, count in (
+            (given.likeness if given else unknown, noise.LIKENESSES),
+            (given.widths if given else unknown, width.WIDTHS),
+        )
+    )
     count = coder.uniform(len(given.gaps) if given else 0, MOST_GAPS + 1)
     high, low = np.divmod(given.gaps.ravel() if given else np.zeros(2 * count, np.int64), 1024)
     high = coder.uniforms(high, np.full(2 * count, place.frames // 1024 + 1))
     low = coder.uniforms(low, np.full(2 * count, 1024))
-    return Side(bandwidth, levels, likeness, (1024 * high.astype(np.int64) + low).reshape(-1, 2))
+    return Side(
+        bandwidth, levels, likeness, widths, (1024 * high.astype(np.int64) + low).reshape(-1, 2)
+    )
 
 
 def code_body(
@@ -153,24 +154,23 @@ def decode(payload: bytes, place: Place) -> Floats:
     step, approximants = code_body(reader, None, outlines, place)
 
     def restore(
-        group: Sequence[int], outline: Outline, approximant: Approximant
-    ) -> Iterator[Floats]:
-        bands = outline.bands
+        group: Sequence[int], side: Side, outline: Outline, approximant: Approximant
+    ) -> list[Floats]:
+        bands, restored, firsts = outline.bands, [], []
         channels = unweighted(approximant, outline, step, head.precision, place.frames)
-        for index, (spectra, cells) in enumerate(channels):
+        for channel, (spectra, cells) in zip(group, channels, strict=True):
             gain, log_fill = restoring.corrections(cells, load_model(place.model).arrays)
-            filtered(spectra, bands.spread(gain))
-            firsts = [
-                noise.first_frame(place.seed, channel, place.start // bands.hop)
-                for channel in group
-            ]
-            noise.fill(spectra, log_fill, bands, firsts[: index + 1], outline.likeness)
-            signal = istft(spectra, place.frames)
-            for start, end in outline.gaps:
-                signal[start:end] = 0
-            yield signal
+            restored.append(filtered(spectra, bands.spread(gain)))
+            firsts.append(noise.first_frame(place.seed, channel, place.start // bands.hop))
+            noise.fill(spectra, log_fill, bands, firsts, side.likeness)
+        if side.widths.any():
+            width.widen(restored[0], restored[1], bands, side.likeness, side.widths)
+        signals = [istft(spectra, place.frames) for spectra in restored]
+        for signal, (start, end) in product(signals, side.gaps):
+            signal[start:end] = 0
+        return signals
 
-    groups = map(restore, head.preamble.groups(place.groups), outlines, approximants)
+    groups = map(restore, head.preamble.groups(place.groups), head.sides, outlines, approximants)
     return assemble(groups, head.preamble, place)
 
 

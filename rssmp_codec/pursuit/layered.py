@@ -64,7 +64,7 @@ class Decomposition(NamedTuple):
                     rounded = np.multiply(levels, step, dtype=np.float32)
                     add_weights(held[index] - rounded, basis, self.angles, residual)
                     held[index] = rounded
-                if cost:
+                if levels.any():
                     layers.append(Layer(source, basis, levels))
                     bits += cost
         return Rounded(Approximant(layers, self.angles), bits)

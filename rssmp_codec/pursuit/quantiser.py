@@ -120,8 +120,10 @@ def _round(
         )
         magnitudes[i] = level
         levels[i] = np.int32(-level if weights[i] < 0 else level)
-        cost = np.float32(2.3) + half * first_bits + rough_log2(level + mean) * np.float32(1.25)
-        bits += cost if level else one - one
+        # A fit to what the trained model spends, good to about 1%.
+        cost = np.float32(1.65) * first_bits + np.float32(1.1) * rough_log2(level + mean)
+        cost += np.float32(1.66) * rough_log2(min(level + mean, np.float32(4))) - np.float32(2.95)
+        bits += cost if level else np.float32(2.7) * rough_log2(one + around[i])
     return float(bits)
 
 

@@ -12,8 +12,8 @@ from rssmp_codec.jit import kernel
 
 BLOCK_BITS = 6.0
 """What a block's size, slope and top cost."""
-SHARPNESS = 12.0
-NEIGHBOUR_SHARE = 0.15
+SHARPNESS = 20.0
+NEIGHBOUR_SHARE = 0.1
 STEEPER = 0.012
 """The share by which a block's cost is taken to grow with each halving of a slope not measured."""
 HALVINGS = 13

@@ -29,12 +29,21 @@ def budget(clip: Floats, kbps: float, slack: float) -> ByteBudget:
     return ByteBudget(int(size * (1 - slack)), int(size * (1 + slack)))
 
 
+def _recoloured(clip: Floats, rng: np.random.Generator) -> Floats:
+    """Plain squared error would otherwise only ever meet the lowest octaves of music."""
+    for _ in range(rng.integers(1, 3)):
+        clip = np.diff(clip, prepend=np.float32(0))
+    return clip
+
+
 def examples(clips: list[Floats], profile: str, seed: int) -> list[Example]:
     rng, made = np.random.default_rng(seed), []
     encoder, lowest, highest = (
         (listen_encoder, 5, 80) if profile == "listen" else (snr_encoder, 3, 70)
     )
     for clip in clips:
+        if profile == "snr" and rng.random() < 0.4:
+            clip = _recoloured(clip, rng)
         kbps = (
             lowest * (highest / lowest) ** rng.random()
             if rng.random() < 0.93

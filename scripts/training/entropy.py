@@ -1,5 +1,6 @@
 """Trains the entropy model on what the encoder really writes."""
 
+import inspect
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
@@ -10,8 +11,8 @@ import torch
 
 from rssmp_codec.arrays import Array, Ints
 from rssmp_codec.bitstream import contexts, envelope, layers, levels
-from rssmp_codec.bitstream.model import SHAPES, SPREADS, Model
-from rssmp_codec.bitstream.network import LARGEST_ACTIVATION, UNITS, WEIGHT_ONE
+from rssmp_codec.bitstream.model import Model
+from rssmp_codec.bitstream.network import LARGEST_ACTIVATION, SHAPES, SPREADS, UNITS, WEIGHT_ONE
 from rssmp_codec.bitstream.range_coder import Reader
 from rssmp_codec.profiles import listen_decoder, snr_decoder
 from scripts.training import tables
@@ -20,7 +21,8 @@ from scripts.training.coding import Example
 NETWORKS = ("snr", "listen", "envelope")
 ACTIVATION_ONE = 48
 LARGEST_FEATURE = 320
-SAMPLES_A_CALL = 15000
+SAMPLES_A_CALL = 20000
+ADVANCE_PARAMETERS = tuple(inspect.signature(contexts.advance).parameters)
 
 
 class Recorder:
@@ -56,14 +58,19 @@ class Recorder:
     def _code_levels(
         self, coder: Reader, empty: Ints, layout: levels.Layout, model: Model, network: str
     ) -> Ints:
-        coded = levels.code_levels(coder, empty, layout, model, network)
-        if coded.any():
-            classes = levels.classify(coded)
-            batches = [
-                (rows[: len(at)].astype(np.int16), classes[at])
-                for rows, at in levels.walk(layout, classes)
-            ]
-            features, targets = map(np.concatenate, zip(*batches, strict=True))
+        real_advance, described, classes = contexts.advance, [], []
+
+        def advance(*arguments: Any) -> tuple[int, int]:
+            given = dict(zip(ADVANCE_PARAMETERS, arguments, strict=True))
+            classes.append(given["coded"].copy())
+            last, end = real_advance(*arguments)
+            described.append(given["features"][:end].astype(np.int16))
+            return last, end
+
+        with mock.patch.object(contexts, "advance", advance):
+            coded = levels.code_levels(coder, empty, layout, model, network)
+        if described:
+            features, targets = np.concatenate(described), np.concatenate(classes)
             kept = self._rng.permutation(len(targets))[:SAMPLES_A_CALL]
             self.features[network].append(features[kept])
             self.classes[network].append(targets[kept])
@@ -82,19 +89,16 @@ def _bits(outputs: torch.Tensor, classes: torch.Tensor, table: torch.Tensor) -> 
 
 
 def train_network(features: Array, classes: Array, steps: int) -> Iterator[Array]:
-    """The three layers, in the codec's fixed point."""
+    """Both layers, in the codec's fixed point."""
     table = torch.tensor(-np.log2(tables.class_probabilities()), dtype=torch.float32).ravel()
     order = np.random.default_rng(0).permutation(len(classes))
     inputs, targets = torch.from_numpy(features[order]), torch.from_numpy(classes[order]).long()
     sample = inputs[:100000].float()
     centre, scale = sample.mean(0), 1 / sample.std(0).clamp(min=24)
     scale[sample.std(0) == 0] = 0
-    linear = [
-        torch.nn.Linear(*sizes)
-        for sizes in ((contexts.FEATURES, UNITS), (UNITS, UNITS), (UNITS, 2))
-    ]
+    linear = torch.nn.Linear(contexts.FEATURES, UNITS), torch.nn.Linear(UNITS, 2)
     clip = torch.nn.Hardtanh(0, LARGEST_ACTIVATION / ACTIVATION_ONE)
-    network = torch.nn.Sequential(linear[0], clip, linear[1], clip, linear[2])
+    network = torch.nn.Sequential(linear[0], clip, linear[1])
     optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.01, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(
         optimiser, 8e-3, total_steps=steps, pct_start=0.1
@@ -110,24 +114,16 @@ def train_network(features: Array, classes: Array, steps: int) -> Iterator[Array
         losses.append(loss.item())
     print(f"{len(targets)} levels, {np.mean(losses[-steps // 10 :]):.4f} bits a class", flush=True)
 
-    first, second, output = (
-        torch.cat([each.weight.T, each.bias[None]]).detach() for each in linear
-    )
-    first[:-1] *= scale[:, None]
-    first[-1] -= centre @ first[:-1]
-    first *= ACTIVATION_ONE
-    second[-1] *= ACTIVATION_ONE
+    hidden, output = (torch.cat([each.weight.T, each.bias[None]]).detach() for each in linear)
+    hidden[:-1] *= scale[:, None]
+    hidden[-1] -= centre @ hidden[:-1]
+    hidden *= ACTIVATION_ONE
     output[:-1] /= ACTIVATION_ONE
     output *= torch.tensor([12.0 * 8, 2.0 * 32])
     # The halves turn the codec's rounding down into rounding to nearest.
     output[-1] += torch.tensor([20.5 * 8, 3.5 * 32])
-    first[-1] += 0.5
-    second[-1] += 0.5
-    for layer, largest in (
-        (first, LARGEST_FEATURE),
-        (second, LARGEST_ACTIVATION),
-        (output, LARGEST_ACTIVATION),
-    ):
+    hidden[-1] += 0.5
+    for layer, largest in ((hidden, LARGEST_FEATURE), (output, LARGEST_ACTIVATION)):
         fixed = (layer * WEIGHT_ONE).round().int().numpy()
         if (np.abs(fixed[:-1]).sum(0) * largest + np.abs(fixed[-1])).max() >= 2**24:
             raise OverflowError("float32 would not hold this network's sums exactly")
@@ -145,9 +141,7 @@ def train(examples: list[Example], steps: int) -> dict[str, Array]:
             np.concatenate(recorder.classes[name]),
         )
         trained = train_network(features, classes, steps // 2 if name == "envelope" else steps)
-        arrays |= dict(
-            zip((f"{name}_first", f"{name}_second", f"{name}_output"), trained, strict=True)
-        )
+        arrays[f"{name}_hidden"], arrays[f"{name}_output"] = trained
     return arrays
 
 
@@ -156,14 +150,11 @@ def untrained() -> dict[str, Array]:
     arrays = {
         name: tables.side_counts(np.zeros(shape)) for name, shape in tables.SIDE_TABLES.items()
     }
-    first, second = (
-        np.zeros((contexts.FEATURES + 1, UNITS), np.int32),
-        np.zeros((UNITS + 1, UNITS), np.int32),
-    )
+    hidden = np.zeros((contexts.FEATURES + 1, UNITS), np.int32)
     output = np.zeros((2, UNITS + 1), np.int32)
     # The spread follows the mean of the nearest levels alone.
-    first[4, 0] = second[0, 0] = WEIGHT_ONE
+    hidden[4, 0] = WEIGHT_ONE
     output[0, 0], output[:, -1] = 2 * WEIGHT_ONE, (0, 5 * 32 * WEIGHT_ONE)
     for name in NETWORKS:
-        arrays |= {f"{name}_first": first, f"{name}_second": second, f"{name}_output": output}
+        arrays |= {f"{name}_hidden": hidden, f"{name}_output": output}
     return arrays | {"classes": tables.as_counts(tables.class_probabilities())}

@@ -20,7 +20,7 @@ FLOOR_DB = (-72, -81, -84, -83, -79, -78, -80, -95, -98, -94, -99, -91)
 WEIGHTS = (0.7, 0.7, 0.7, 1.0, 1.2, 0.9, 1.05, 1.1, 1.7, 1.3, 1.25, 0.95)
 # MOS lost for each slow band's dissimilarity: ViSQOL's slopes, and a little for every band.
 SLOW_WEIGHTS = 0.02 + np.r_[0.1, np.zeros(22), 0.1, 0.3, 0.4, 0.5, 0.5, 0.55, 0.4, 0.4, 0.2]
-SLOW_SHARES = (0.25, 0.5)
+SLOW_SHARES = (0.1, 0.16)
 
 
 def _erb_spaced(lowest: float, highest: float, count: int) -> np.ndarray:
@@ -88,12 +88,12 @@ def slow_distance(original: Tensor, decoded: Tensor) -> Tensor:
         for each in (original, decoded)
     )
     lowest = min(a.min().item(), b.min().item())
-    a, b = a - lowest, b - lowest
+    a, b = a.double() - lowest, b.double() - lowest
     mean_a, mean_b = mean(a), mean(b)
     variances = (mean(a * a) - mean_a**2).clamp(min=0) * (mean(b * b) - mean_b**2).clamp(min=0)
-    structure = (mean(a * b) - mean_a * mean_b + 4.5e-4) / ((variances + 1e-8).sqrt() + 4.5e-4)
+    structure = (mean(a * b) - mean_a * mean_b + 4.5e-4) / ((variances + 1e-14).sqrt() + 4.5e-4)
     intensity = (2 * mean_a * mean_b + 1e-4) / (mean_a**2 + mean_b**2 + 1e-4)
-    return ((1 - intensity * structure) @ torch.tensor(SLOW_WEIGHTS).float()).mean()
+    return ((1 - intensity * structure) @ torch.tensor(SLOW_WEIGHTS)).mean()
 
 
 def badness(quick: Tensor, slow: Tensor, kbps: float) -> Tensor:

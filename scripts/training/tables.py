@@ -6,7 +6,7 @@ from scipy import special
 from rssmp_codec.arrays import Array, Doubles
 from rssmp_codec.bitstream.layers import ALIGNMENTS, SCALES, TOPS
 from rssmp_codec.bitstream.levels import CLASS_STARTS
-from rssmp_codec.bitstream.model import SHAPES, SPREADS
+from rssmp_codec.bitstream.network import SHAPES, SPREADS
 from rssmp_codec.bitstream.range_coder import PRECISION
 from rssmp_codec.dictionary.rotation import ANGLES
 
