@@ -36,6 +36,9 @@ LARGEST_ATOM_BYTES = (3.2, 5.2)
 GREATEST_GAIN = 30
 """A goal that needs the error of one basis to fall by more than this factor is not attempted."""
 
+MOST_WINDOW_SAMPLES = 1 << 21
+"""The largest scale times the channels, which the search's memory grows with."""
+
 DIRECT_SUBSAMPLE = 16
 """Subdictionaries this thin are quicker to project on than to screen."""
 
@@ -53,6 +56,11 @@ def encode(samples: Floats, place: Place, search: Search, goal: Goal) -> CodedSe
     # Longer holds and wider strides than these change nothing.
     hold, subsample = min(search.hold, MOST_ATOMS), min(search.subsample, place.frames + 3)
     scales = search.scales or PAPER_SCALES
+    if max(scales) * place.channels > MOST_WINDOW_SAMPLES:
+        raise OptionError(
+            f"with {place.channels} channels, the paper profile takes --scales up to "
+            f"{1 << (MOST_WINDOW_SAMPLES // place.channels).bit_length() - 1}"
+        )
     sequence = Subdictionaries(
         place.frames, scales, search.pursuit, hold, subsample, place.seed, place.index
     )

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from rssmp_codec.bitstream.range_coder import Writer, as_rows, table
+from rssmp_codec.bitstream.range_coder import Reader, Writer, as_rows, table
 from rssmp_codec.dictionary.shifts import random_words, shifts
 from tests.reference.basics import TOTAL, RangeReader, random_word, shift
 
@@ -30,3 +30,11 @@ def test_plain_generator_agrees():
     for keys in [(0,), (1, 2), (2**64 - 1, 5, 2**40, 9, 1)]:
         assert random_word(*keys) == random_words(*keys)[0]
     assert [shift(9, 1, n, 4096) for n in range(50)] == shifts(9, 1, np.arange(50), 4096).tolist()
+
+
+def test_the_values_in_the_specification():
+    assert (random_word(1, 2, 3), shift(7, 0, 5, 8192)) == (0x6AE515C1C0AC7E37, 1488)
+    counts, payload = np.array([2**22, 2**23, 2**22]), bytes.fromhex("C0FFEE1234")
+    reader = Reader(payload)
+    first = reader.uniform(0, 10), reader.symbol(0, table(counts))
+    assert (*first, reader.uniform(0, 65536), reader.uniform(0, 1000)) == (7, 1, 37886, 952)

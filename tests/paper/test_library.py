@@ -1,4 +1,5 @@
 from itertools import islice
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -85,3 +86,11 @@ def test_decay_models_match_monte_carlo_runs(law, redrawn):
     runs = order_statistics.simulate(law, 60, 10, redrawn, 20000, np.random.default_rng(0))
     np.testing.assert_allclose(model.mean, runs.mean, atol=0.005)
     np.testing.assert_allclose(model.variance, runs.variance, rtol=0.08, atol=1e-12)
+
+
+def test_the_example_in_the_manual_runs():
+    page = (Path(__file__).parents[2] / "docs/paper.md").read_text(encoding="utf-8")
+    names = {}
+    exec(page.split("```python")[1].split("```")[0], names)
+    assert np.sum((names["signal"] - names["approximant"]) ** 2) < 0.11 * names["errors"][0]
+    assert names["redrawn"].mean[-1] < names["fixed"].mean[-1]

@@ -6,7 +6,7 @@ import pytest
 from rssmp_codec.bitstream import atom_list
 from rssmp_codec.dictionary.atoms import AtomList
 from rssmp_codec.dictionary.subdictionaries import Subdictionaries
-from rssmp_codec.errors import DamagedError, TargetError
+from rssmp_codec.errors import DamagedError, OptionError, TargetError
 from rssmp_codec.profiles import paper_decoder, paper_encoder
 from rssmp_codec.profiles.segment import ByteBudget, ErrorBudget, Search
 from tests.paper.making import energy, music, place_for
@@ -108,6 +108,11 @@ def test_a_goal_past_the_atom_limit_is_refused(monkeypatch, goal):
     samples = music(4000)
     with pytest.raises(TargetError, match="at most 10 atoms"):
         paper_encoder.encode(samples, place_for(samples), SMALL, goal)
+
+
+def test_long_windows_on_many_channels_are_refused():
+    with pytest.raises(OptionError, match="up to 65536"):
+        code_at(music(10, channels=17), 10, Search(scales=(131072,)))
 
 
 def test_extreme_fields_survive_and_decode_to_finite_samples():
