@@ -30,7 +30,7 @@ FACTORS = (1, 2, 4, 8, 16, 32)
 
 def excerpt(clip: Doubles, seconds: int, run: int) -> Doubles:
     """A clip's start, delayed at random by up to the longest hop."""
-    delay = np.random.default_rng(run).integers(PAPER_SCALES[-1] // 2)
+    delay = int(np.random.default_rng(run).integers(PAPER_SCALES[-1] // 2))
     return np.pad(clip[: seconds * RATE], (delay, 0))[None]
 
 
