@@ -7,7 +7,7 @@ import numpy as np
 
 from rssmp_codec.arrays import Ints
 from rssmp_codec.bitstream.contexts import AGE, OFFSET, PARTNER, ROUND, SIZE, TOP, TRAIT
-from rssmp_codec.bitstream.levels import Layout, code_levels, table_of_blocks
+from rssmp_codec.bitstream.levels import LARGEST_LEVEL, Layout, code_levels, table_of_blocks
 from rssmp_codec.bitstream.model import Model
 from rssmp_codec.bitstream.range_coder import Coder
 
@@ -69,6 +69,11 @@ def code_envelope(
     flat = code_levels(coder, flat, Layout(blocks, np.zeros_like(flat), guide), model, "envelope")
     coded = [each.reshape(bands, -1) for each in np.split(flat, blocks[bands::bands, OFFSET])]
     return [
-        [np.cumsum(coded[first], 1, dtype=np.int32), *coded[first + 1 : first + DEPTH + 1]]
+        [
+            np.cumsum(coded[first], 1, np.int64)
+            .clip(-LARGEST_LEVEL, LARGEST_LEVEL)
+            .astype(np.int32),
+            *coded[first + 1 : first + DEPTH + 1],
+        ]
         for first in range(0, len(coded), DEPTH + 1)
     ]

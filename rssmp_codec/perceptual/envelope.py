@@ -16,6 +16,7 @@ OCTAVE = 256
 """Log powers are counted in 256ths of a doubling."""
 LOWEST, HIGHEST = -64 * OCTAVE, 16 * OCTAVE
 _SHIFT = 12
+_LIMIT = 1 << 24
 _LIFTS = (-6497, -217, 3616, 1817)
 """The lifting steps of the CDF 9/7 wavelet, in 4096ths."""
 
@@ -62,13 +63,13 @@ def transform(log_power: Floats, step_sizes: Longs) -> list[Doubles]:
 
 def rebuild(levels: Sequence[Ints], step_sizes: Longs, frames: int) -> Longs:
     slow, *parts = (
-        np.clip(np.multiply(part.T, step, order="C"), -(1 << 24), 1 << 24)
+        np.clip(np.multiply(part.T, step, order="C"), -_LIMIT, _LIMIT)
         for part, step in zip(levels, step_sizes, strict=True)
     )
     for fast in parts:
         for stage in reversed(range(len(_LIFTS))):
             _lift(slow, fast, stage, -1)
-        slow = np.stack([slow, fast], 1).reshape(2 * len(slow), -1)
+        slow = np.stack([slow, fast], 1).reshape(2 * len(slow), -1).clip(-_LIMIT, _LIMIT)
     # Doubles hold these sums exactly, and multiply much faster than integers.
     sums = slow[:frames].astype(np.float64) @ _cosines(slow.shape[1]).astype(np.float64)
     return np.asarray(sums.astype(np.int64) >> _SHIFT)

@@ -102,19 +102,21 @@ class Fitter:
         self._rounded: tuple[int, list[Approximant], float] | None = None
 
     def estimates(self) -> Survey:
-        return survey.curves(sum(survey.histogram(p.spectra) for p in self._pursuits) + np.zeros(1))
+        return survey.curves(np.sum([survey.histogram(p.spectra) for p in self._pursuits], 0))
 
     def decompose(self, index: int, refine: Callable[[int], int] = lambda index: index) -> int:
-        """Choose the layers for about this step. `refine` corrects it once a first choice exists."""
+        """Choose the layers for about this step; `refine` corrects it after a first choice."""
         step, (diligence, layerings, _) = step_size(min(index, self.finest)), self._method
         for pursuit in self._pursuits:
             pursuit.aim(step)
         self._decompositions = [p.single_layer(step, diligence) for p in self._pursuits]
         index = min(refine(index), self.finest)
         for group, pursuit in enumerate(self._pursuits):
-            known = dict(enumerate(pursuit.sizes[::-1], 1))
+            shortest = -len(pursuit.sizes)
             choices = {
-                tuple(sorted({known.get(-at, known[len(known)]) for at in places})[::-1])
+                tuple(
+                    pursuit.sizes[at] for at in sorted({max(at, shortest) for at in places})[::-1]
+                )
                 for places in layerings
             }
             candidates = [self._decompositions[group]] + [
@@ -128,7 +130,7 @@ class Fitter:
         return index
 
     def _cost(self, group: int, decomposition: Decomposition, index: int) -> float:
-        """Bits from the real model, plus the error at its price, with the other groups left empty."""
+        """Bits from the real model plus the error at its price, with other groups left empty."""
         step, price, signals = step_size(index), self._method.price, self._pursuits[group].signals
         approximants = [Approximant([], pursuit.angles) for pursuit in self._pursuits]
         approximants[group] = decomposition.round(step, price).approximant

@@ -20,11 +20,12 @@ def setting_of(place: Place, network: str) -> Setting:
 
 
 def assemble(groups: Iterable[Iterable[Floats]], preamble: Preamble, place: Place) -> Floats:
-    """Put each group's signals in their channels, at their true gain."""
+    """Put each group's signals in their channels, at their true gain. `groups` may be lazy."""
     samples = np.zeros((place.channels, place.frames), np.float32)
-    for channels, signals in zip(preamble.groups(place.groups), groups, strict=True):
-        for channel, signal in zip(channels, signals, strict=True):
-            with np.errstate(over="ignore"):
+    # Only a damaged payload overflows here, and the stream refuses what is not finite.
+    with np.errstate(all="ignore"):
+        for channels, signals in zip(preamble.groups(place.groups), groups, strict=True):
+            for channel, signal in zip(channels, signals, strict=True):
                 np.ldexp(signal, preamble.exponent, out=samples[channel])
     return np.clip(samples, -_LARGEST, _LARGEST, out=samples)
 

@@ -1,5 +1,7 @@
 """Quick estimates of what a segment would cost, from a histogram of its MDCT weights."""
 
+import math
+
 import numpy as np
 
 from rssmp_codec.arrays import Doubles, Floats
@@ -7,7 +9,7 @@ from rssmp_codec.dictionary.mdct import Basis
 from rssmp_codec.profiles.segment import Place, Survey
 
 # Quantiser steps over float32's whole range, 3 dB apart, from coarse to fine.
-LOG2_STEPS = np.arange(140, -150, -0.5)
+LOG2_STEPS = np.arange(140, -200, -0.5)
 
 
 def histogram(weights: Floats) -> Doubles:
@@ -34,4 +36,8 @@ def curves(counts: Doubles) -> Survey:
 def survey(samples: Floats, place: Place) -> Survey:
     """For the profiles that minimise squared error, where even quality is one step throughout."""
     basis = Basis.uniform(2048, 0, place.frames)
-    return curves(sum(histogram(basis.analyse(channel)) for channel in samples) + 0 * LOG2_STEPS)
+    # Near float32's limit, a transform would overflow.
+    quietened = max(math.frexp(np.abs(samples).max())[1] - 100, 0)
+    samples = np.ldexp(samples, -quietened) if quietened else samples
+    counts = np.sum([histogram(basis.analyse(channel)) for channel in samples], 0)
+    return curves(np.roll(counts, -2 * quietened))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rssmp_codec.arrays import Floats, Longs
+from rssmp_codec.arrays import Doubles, Floats, Longs
 from rssmp_codec.dictionary.layer import Approximant, Layer, Source, add_weights, analyse
 from rssmp_codec.dictionary.mdct import Basis
 from rssmp_codec.dictionary.rotation import rotate
@@ -88,9 +88,7 @@ class LayeredPursuit:
             rotate(self.spectra, self._plain, self.angles)
 
     def single_layer(self, step: float, diligence: Diligence) -> Decomposition:
-        source, basis = self._tile(
-            self.spectra, range(diligence.subdictionaries), self.sizes, step, diligence
-        )
+        source, basis = self._tile(self.spectra, range(diligence.subdictionaries), step, diligence)
         part = Part(source, basis, analyse(self.signals, basis, self.angles))
         return Decomposition([part], self.angles, None)
 
@@ -111,7 +109,7 @@ class LayeredPursuit:
         for index, part in enumerate(parts):
             add_weights(part.weights.copy(), part.basis, self.angles, residual)
             spectra = analyse(residual, self._plain, self.angles)
-            source, basis = self._tile(spectra, [index], self.sizes, step, diligence)
+            source, basis = self._tile(spectra, [index], step, diligence)
             weights = analyse(residual, basis, self.angles)
             weights = quantiser.shrink(weights, weights, basis.offsets, LAST_THRESHOLD * step, 1)
             add_weights(-weights, basis, self.angles, residual)
@@ -121,7 +119,7 @@ class LayeredPursuit:
         )
         return Decomposition(parts, self.angles, residual)
 
-    def _sweep(self, parts: list[Part], residual: Floats, thresholds: Floats) -> None:
+    def _sweep(self, parts: list[Part], residual: Floats, thresholds: Doubles) -> None:
         for threshold in thresholds:
             for index, (source, basis, held) in enumerate(parts):
                 weights = analyse(residual, basis, self.angles) + held
@@ -136,10 +134,10 @@ class LayeredPursuit:
         self,
         spectra: Floats,
         subdictionaries: Sequence[int],
-        sizes: Sequence[int],
         step: float,
         diligence: Diligence,
     ) -> tuple[Source, Basis]:
+        sizes = self.sizes
         view = tiling.decimate(
             spectra / step, self._plain, self._frames, sizes[0], diligence.neglect
         )

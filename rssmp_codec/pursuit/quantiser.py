@@ -10,15 +10,15 @@ from rssmp_codec.arrays import Floats, Ints, Longs
 from rssmp_codec.bitstream.levels import LARGEST_LEVEL
 from rssmp_codec.jit import kernel
 
-ERROR_PER_BIT = 0.15
-"""The squared error, in steps, that one bit is worth."""
-
 _SAME, _BESIDE = np.float32(0.125), np.float32(0.055)
 _OWN_SHARE = np.float32(0.15)
 
 
 def quantise(weights: Floats, offsets: Longs, gain: float, price: float) -> tuple[Ints, float]:
-    """The levels of `weights * gain`, a row for each channel, and an estimate of their bits."""
+    """The levels of `weights * gain`, a row for each channel, and an estimate of their bits.
+
+    `price` is the squared error, in steps, that one bit is worth.
+    """
     levels, bits = np.empty(weights.shape, np.int32), 0.0
     magnitudes, around = np.empty((2, weights.shape[1]), np.float32)
     for row, result in zip(weights, levels, strict=True):

@@ -1,4 +1,4 @@
-"""Trains the restoring network to bring decoded audio closer to the original, as `hearing` judges."""
+"""Trains the restoring network to bring decoded audio near the original, as `hearing` judges."""
 
 from collections.abc import Iterator
 from itertools import pairwise
