@@ -34,6 +34,7 @@ from rssmp_codec.bitstream.stream_reader import StreamReader
 from rssmp_codec.codec import source
 from rssmp_codec.codec.decoder import atoms_of
 from rssmp_codec.codec.workers import Workers
+from rssmp_codec.profiles.segment import Pursuit
 
 MEMORY_CAP = 3 << 30
 SECONDS_CAP = 30
@@ -61,12 +62,13 @@ def specimens() -> list[list[Packet]]:
         samples = 0.3 * np.sin(np.outer(np.arange(frames), rng.uniform(0.02, 1, channels)))
         samples += rng.normal(0, 0.01, samples.shape) + (rng.random(samples.shape) < 0.001) / 2
         samples[frames // 3 : frames // 2] = 0
-        pursuit = "lomp" if profile == "paper" and channels == 1 else None
+        pursuit: Pursuit | None = "lomp" if profile == "paper" and channels == 1 else None
         options = rssmp.Options(bitrate=kbps, profile=profile, pursuit=pursuit)
         with mock.patch.object(source, "SEGMENT_FRAMES", 4096):
             data = rssmp.encode(samples, rate, options, tags=tags, sample_format="s16")
         assert exercise(data) == "decoded"
-        scanner, found = packets.Scanner(io.BytesIO(data)), []
+        scanner = packets.Scanner(io.BytesIO(data))
+        found: list[Packet] = []
         while scanner.peek(1):
             found.append(scanner.take(zlib.crc32(found[0].body) if found else 0))
         files.append(found)

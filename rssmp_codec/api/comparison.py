@@ -17,7 +17,7 @@ from rssmp_codec.codec.info import kilobits_a_second, read_info
 from rssmp_codec.codec.samples import Difference
 from rssmp_codec.codec.source import BlockReader, checked_blocks
 from rssmp_codec.codec.workers import Jobs
-from rssmp_codec.errors import FormatError
+from rssmp_codec.errors import FormatError, warn
 
 _STEP_SAMPLES = 1 << 19
 
@@ -40,7 +40,7 @@ class _Audio(NamedTuple):
 
 
 @contextmanager
-def _opened(source: Input, jobs: Jobs) -> Iterator[_Audio]:
+def _opened(source: Input, jobs: Jobs, role: str = "") -> Iterator[_Audio]:
     def named(blocks: Iterable[Array]) -> Iterator[Array]:
         with files.naming(source):
             yield from blocks
@@ -57,7 +57,7 @@ def _opened(source: Input, jobs: Jobs) -> Iterator[_Audio]:
             blocks = reader = stack.enter_context(Reader(file, jobs=jobs))
             audio_format = reader.format
         else:
-            sound = open_source(file)
+            sound = open_source(file, tagged=False, warn=lambda problem: warn(role + problem))
             audio_format, blocks = sound.format, checked_blocks(sound)
         yield _Audio(audio_format, BlockReader(named(blocks), audio_format.channels), size)
 
@@ -78,7 +78,7 @@ def compare(
         check_plot(plot, force, [original, other])
         spectrograms = Spectrograms()
     difference, frames = Difference(), 0
-    with _opened(original, jobs) as first, _opened(other, jobs) as second:
+    with _opened(original, jobs, "as for the original, ") as first, _opened(other, jobs) as second:
         rate, channels, _, _ = first.format
         if second.format[:2] != (rate, channels):
             raise FormatError(f"it is {second.format}, and the original is {first.format}")

@@ -3,7 +3,7 @@
 import os
 import re
 import struct
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import BinaryIO
 
 import soundfile
@@ -72,8 +72,11 @@ def _is_truncated(sound: Sound, chunks: Chunks) -> bool:
 
 
 class _Reader:
-    def __init__(self, file: BinaryIO, raw: RawFormat | None) -> None:
+    def __init__(
+        self, file: BinaryIO, raw: RawFormat | None, tagged: bool, warn: Callable[[str], None]
+    ) -> None:
         self._file = file
+        self._warn = warn
         self._raw: RawFormat | None = None
         self._offset = 0
         self._frames: int | None = None
@@ -87,7 +90,7 @@ class _Reader:
         else:
             chunks = Chunks(file)
             container, raw = self._examine(chunks)
-            tags = read_tags(file, container, raw.subtype, chunks)
+            tags = read_tags(file, container, raw.subtype, chunks) if tagged else NO_TAGS
             self._layout = read_layout(container, raw.channels, chunks, tags)
         sample_format = _SAMPLE_FORMATS.get(raw.subtype, "s16")
         floats = raw.subtype.startswith(_DECODED_AS_FLOATS)
@@ -105,7 +108,7 @@ class _Reader:
                 container, raw = sound.format, sound.as_raw()
                 self._frames = sound.frames if sound.frames < _UNKNOWN_LENGTH else None
                 if not chunks.audio and _is_truncated(sound, chunks):
-                    warn("it is truncated")
+                    self._warn("it is truncated")
         if audio := chunks.audio:
             end = audio.start + audio.size
             if chunks.open_ended and raw.subtype in _SAMPLE_BYTES:
@@ -118,9 +121,13 @@ class _Reader:
                     self._take_bare(raw, audio.start, min(end, chunks.file_size), quiet=True)
                 if end > chunks.file_size:
                     missing = end - chunks.file_size
-                    warn(f"it is truncated: {missing} bytes are missing after frame {self._frames}")
+                    self._warn(
+                        f"it is truncated: {missing} bytes are missing after frame {self._frames}"
+                    )
                 elif chunks.stray_bytes:
-                    warn(f"{chunks.stray_bytes} bytes after the end in its header are left out")
+                    self._warn(
+                        f"{chunks.stray_bytes} bytes after the end in its header are left out"
+                    )
         if container in ("FLAC", "OGG", "MP3"):
             self._compressed_end = chunks.end_before_tags()
             self._exact = container == "FLAC" and self._frames is not None
@@ -136,7 +143,7 @@ class _Reader:
         self._frames, rest = divmod(size, frame_bytes)
         padding = start and rest == 1 and size % 2 == 0
         if rest and not (quiet or padding):
-            warn(f"it ends {rest} of {frame_bytes} bytes into a frame, which is left out")
+            self._warn(f"it ends {rest} of {frame_bytes} bytes into a frame, which is left out")
 
     def _blocks(self) -> Iterator[Array]:
         done, stop = 0, (self._frames or 0) if self._exact else _UNKNOWN_LENGTH
@@ -162,9 +169,14 @@ class _Reader:
             problem = f"it is truncated: it has {frames} of its {self._frames} frames"
             if self._exact:
                 raise FormatError(problem)
-            warn(problem)
+            self._warn(problem)
 
 
-def open_source(file: BinaryIO, raw: RawFormat | None = None) -> Source:
+def open_source(
+    file: BinaryIO,
+    raw: RawFormat | None = None,
+    tagged: bool = True,
+    warn: Callable[[str], None] = warn,
+) -> Source:
     """`file` is a regular file, unbuffered, and stays open while the source is in use."""
-    return _Reader(file, raw).source
+    return _Reader(file, raw, tagged, warn).source

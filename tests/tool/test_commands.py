@@ -210,6 +210,8 @@ def test_compare_measures_sound_files_and_rss_files(rssmp, song):
     assert rssmp("compare", song, song, "--json").records[0]["snr"] is None
     soundfile.write("short.wav", music(10), RATE)
     assert "short.wav: it has 10 frames" in rssmp("compare", song, "short.wav", status=1).err
+    Path("cut.wav").write_bytes(Path(song).read_bytes()[: 40 - 4 * RATE])
+    assert "the original, it is truncated" in rssmp("compare", "cut.wav", "short.wav").err
 
 
 @pytest.mark.usefixtures("short_segments")

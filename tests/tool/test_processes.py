@@ -30,12 +30,10 @@ def run(*arguments, data=b"", **settings):
     return subprocess.run([*COMMAND, *arguments], input=data, capture_output=True, **settings)
 
 
-def wait_for(condition):
-    for _ in range(6000):
-        if found := condition():
-            return found
+def wait_for(process, condition):
+    while not condition():
+        assert process.poll() is None, process.stderr.read()
         time.sleep(0.01)
-    raise TimeoutError
 
 
 def children_of(process):
@@ -140,7 +138,7 @@ def test_nothing_is_left_or_lost_after_a_signal(coded, blow):
     ) as process:
         process.stdin.write(b"".join(pieces[:5]))
         process.stdin.flush()
-        wait_for(lambda: any(path.stat().st_size > 8 * HOP for path in Path().glob(".*.part")))
+        wait_for(process, lambda: sum(p.stat().st_size for p in Path().glob(".*.part")) > 8 * HOP)
         workers = children_of(process)
         if blow == "worker":
             for pid in workers:

@@ -74,14 +74,18 @@ def test_a_bitrate_too_low_names_one_that_works(profile):
     assert profile != "listen" or lowest == 6
 
 
-@pytest.mark.parametrize("profile", PROFILES)
+@pytest.mark.parametrize("profile", ["snr", "paper"])
 @pytest.mark.parametrize("target", [3, 20])
 @pytest.mark.parametrize("frames", [HOP, 6 * HOP])
 def test_snr_is_reached_and_barely_passed(profile, target, frames):
-    if profile == "listen":
-        target += 10
     margin = 0.2 if target > 3 else 0.6  # At 3 dB, one atom is worth more than 0.2 dB.
     assert 0 <= reached(uneven()[:frames], Options(snr=target, profile=profile)) - target <= margin
+
+
+@pytest.mark.parametrize("target", [13, 30])
+def test_snr_is_reached_in_the_listening_profile(target):
+    # In segments this short, one step of its quantiser or envelope is worth up to 1 dB.
+    assert 0 <= reached(uneven(), Options(snr=target, profile="listen")) - target <= 1
 
 
 @pytest.mark.parametrize("target", [12, 16, 22])
