@@ -75,8 +75,8 @@ def _code_classes(
     where = np.zeros((3, len(features)), np.int64)
     symbols = np.zeros(stride * len(features), np.int32)
     rows = np.empty((len(symbols), distributions.shape[1]))
-    state = sums, planes, classes, known, CLASS_MAGNITUDES, features, where
-    state += (*network, distributions, rows, symbols)
+    memory = sums, planes, classes, known, CLASS_MAGNITUDES, features, where
+    state = (*memory, *network, distributions, rows, symbols)
 
     for opening, count in zip(np.split(order, firsts[1:]), stripe_counts, strict=True):
         stripes = np.zeros((count + 2, contexts.STRIPE_COLUMNS), np.int64)

@@ -29,7 +29,7 @@ class Model:
 
     def network(self, name: str) -> Network:
         parts = (self.arrays[f"{name}_{part}"] for part in Network._fields)
-        return Network(*(part.astype(np.float32) / WEIGHT_ONE for part in parts))
+        return Network(*((part / WEIGHT_ONE).astype(np.float32) for part in parts))
 
     def rows(self, classes: int) -> Doubles:
         """The distributions over the first `classes`; the last one takes the counts beyond it."""

@@ -6,6 +6,7 @@ import numpy as np
 
 from rssmp_codec.arrays import Complexes, Floats, Ints, Longs
 from rssmp_codec.bitstream.envelope import Precision
+from rssmp_codec.dictionary.windows import slope
 from rssmp_codec.jit import kernel
 from rssmp_codec.perceptual import envelope, noise
 from rssmp_codec.perceptual.envelope import OCTAVE
@@ -16,6 +17,15 @@ from rssmp_codec.pursuit.quantiser import quantise
 LOUDNESS_EXPONENT = 0.3
 SHORTEST_GAP = 0.02
 """In seconds."""
+
+
+def continued(samples: Floats, margin: int) -> Floats:
+    """Each end goes on as its own reflection, and fades. A cut would be coded as a click."""
+    longer = np.pad(samples, ((0, 0), (margin, margin)), "reflect", reflect_type="odd")
+    fade = np.square(slope("sine", margin))
+    longer[:, :margin] *= fade
+    longer[:, -margin:] *= fade[::-1]
+    return longer
 
 
 def loudness(powers: Floats) -> float:
@@ -69,6 +79,12 @@ def likeness(spectra: Sequence[Complexes], powers: Sequence[Floats], bands: Band
     correlation = (bands.cross_power(*spectra) * say).sum(0) / ((scale * say).sum(0) + 1e-30)
     angles = np.arccos(np.clip(correlation, -1, 1))
     return np.asarray(np.round(angles / np.pi * (noise.LIKENESSES - 1)), np.int64)
+
+
+def noise_relief(likeness: Longs) -> float:
+    """In doublings. Where a pair is one signal, its two channels share one channel's noise."""
+    correlation = np.cos(np.pi / (noise.LIKENESSES - 1) * likeness)
+    return float(np.mean(correlation**8)) if len(likeness) else 0
 
 
 def gaps(signals: Floats, sample_rate: int, most: int) -> Longs:

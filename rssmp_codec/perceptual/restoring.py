@@ -56,7 +56,8 @@ def describe(
     next(planes)[:] = precision.steps[2] / 4 - 10
     next(planes)[:] = precision.steps[-2] / 4 - 10
     freedom = np.exp2(np.minimum(log_noise - 1 - have, 0) / 2)
-    return Cells(features, freedom, np.minimum(want + 2, log_noise - 1) / 2)
+    ceiling: Array = np.minimum(want + 2, log_noise - 1) / 2
+    return Cells(features, freedom, ceiling)
 
 
 def _mean_over_time(values: Floats, reach: int) -> Floats:

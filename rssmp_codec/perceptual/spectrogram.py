@@ -49,7 +49,7 @@ class Bands:
         """In each frame and band, on the scale at which white noise's power is its variance."""
         products = np.empty((len(first), len(self.means)), np.float32)
         _real_products(first.view(np.float32), second.view(np.float32), products)
-        return products @ self.means
+        return np.asarray(products @ self.means)
 
     def power(self, spectra: Complexes) -> Floats:
         return self.cross_power(spectra, spectra)

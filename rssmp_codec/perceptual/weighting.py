@@ -60,12 +60,12 @@ def noise_shapes(envelopes: Ints, masking: Masking, bands: Bands) -> Ints:
     if len(envelopes) == 2:
         side = masking.side_share * blur(heard[0] - heard[1] >> 1, SLOW_REACH) >> 6
         shapes = np.array([shape + side, shape - side])
-    return np.clip(shapes, -LARGEST_SHAPE, LARGEST_SHAPE)
+    return np.asarray(np.clip(shapes, -LARGEST_SHAPE, LARGEST_SHAPE))
 
 
 def gains_of(shape: Ints, bands: Bands) -> Floats:
     """The decoder's filter: an amplitude for each frame and bin."""
-    log_gains = bands.spread(shape.astype(np.float32) / (2 * OCTAVE))
+    log_gains = bands.spread(np.divide(shape, 2 * OCTAVE, dtype=np.float32))
     return np.exp2(log_gains, out=log_gains)
 
 

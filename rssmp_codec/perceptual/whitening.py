@@ -15,7 +15,7 @@ LAST_STRIDE = 0.85
 class Whitening:
     def __init__(self, spectra: Complexes, gains: Floats, frames: int) -> None:
         """It uses up `spectra`."""
-        self._gains, self._inverse, self._hop = gains, 1 / gains, spectra.shape[1] - 1
+        self._gains, self._inverse, self._hop = gains, np.reciprocal(gains), spectra.shape[1] - 1
         self.guess = istft(filtered(spectra, self._inverse), frames)
 
     def _there_and_back(self, white: Floats) -> Floats:

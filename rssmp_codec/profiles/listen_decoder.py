@@ -1,6 +1,7 @@
 """The listen profile's payload, and its way back to sound."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import product
 from typing import NamedTuple
@@ -25,6 +26,7 @@ from rssmp_codec.perceptual.spectrogram import (
     bands_of,
     filtered,
     frame_count,
+    hop_of,
     istft,
     stft,
 )
@@ -62,6 +64,12 @@ class Head(NamedTuple):
     masking: Masking
     precision: Precision
     sides: Sequence[Side]
+
+
+def with_margins(place: Place) -> tuple[Place, int]:
+    """The payload covers a hop more at each end, so that no sound in it starts or stops dead."""
+    margin = hop_of(place.sample_rate)
+    return replace(place, frames=place.frames + 2 * margin), margin
 
 
 def code_head(coder: Coder, given: Head | None, place: Place) -> tuple[Head, list[Outline]]:
@@ -149,7 +157,7 @@ def unweighted(
 
 
 def decode(payload: bytes, place: Place) -> Floats:
-    reader = Reader(payload)
+    reader, (place, margin) = Reader(payload), with_margins(place)
     head, outlines = code_head(reader, None, place)
     step, approximants = code_body(reader, None, outlines, place)
 
@@ -171,11 +179,12 @@ def decode(payload: bytes, place: Place) -> Floats:
         return signals
 
     groups = map(restore, head.preamble.groups(place.groups), head.sides, outlines, approximants)
-    return assemble(groups, head.preamble, place)
+    return np.ascontiguousarray(assemble(groups, head.preamble, place)[:, margin:-margin])
 
 
 def atoms(payload: bytes, place: Place) -> Atoms:
     """The weights are those of the weighted signal."""
-    reader = Reader(payload)
+    reader, (place, margin) = Reader(payload), with_margins(place)
     head, outlines = code_head(reader, None, place)
-    return list_atoms(head.preamble, *code_body(reader, None, outlines, place), place)
+    listed = list_atoms(head.preamble, *code_body(reader, None, outlines, place), place)
+    return listed._replace(centre=listed.centre - margin)

@@ -15,7 +15,14 @@ from rssmp_codec.perceptual.spectrogram import BANDWIDTHS, bands_of, stft
 from rssmp_codec.perceptual.tuning import Tuning, tuning_at, tuning_for
 from rssmp_codec.perceptual.whitening import Whitening
 from rssmp_codec.profiles.fitting import Fitter, Method, normalise, step_index
-from rssmp_codec.profiles.listen_decoder import MOST_GAPS, Head, Side, code_body, code_head
+from rssmp_codec.profiles.listen_decoder import (
+    MOST_GAPS,
+    Head,
+    Side,
+    code_body,
+    code_head,
+    with_margins,
+)
 from rssmp_codec.profiles.segment import (
     ByteBudget,
     CodedSegment,
@@ -77,6 +84,8 @@ def encode_tuned(
     samples: Floats, place: Place, search: Search, goal: Goal, tuning: Tuning
 ) -> CodedSegment:
     preamble, samples = normalise(samples)
+    place, margin = with_margins(place)
+    samples = analysis.continued(samples, margin)
     groups = [samples[group] for group in preamble.groups(place.groups)]
     full = bands_of(place.sample_rate, BANDWIDTHS)
     spectra = [[stft(signal, full.hop) for signal in group] for group in groups]
@@ -106,7 +115,8 @@ def encode_tuned(
     guesses = np.array([each.guess for group in whitenings for each in group])
     estimates, fixed = plain_survey(guesses, place), len(head.finish())
     if isinstance(goal, Quality):
-        log_step = tuning.log_noise(loudness, goal.value) / 2
+        relief = np.mean([analysis.noise_relief(side.likeness) for side in sides])
+        log_step = (tuning.log_noise(loudness, goal.value) + float(relief)) / 2
     else:
         log_step = float(np.interp(goal.most - fixed, estimates.payload_bytes, LOG2_STEPS))
     coding_noise = float(np.interp(-log_step, -LOG2_STEPS, estimates.squared_error)) / len(guesses)

@@ -1,7 +1,5 @@
 """Quick estimates of what a segment would cost, from a histogram of its MDCT weights."""
 
-import math
-
 import numpy as np
 
 from rssmp_codec.arrays import Doubles, Floats
@@ -18,7 +16,7 @@ def histogram(weights: Floats) -> Doubles:
     weights = weights.ravel()[::stride]
     rungs = 2 * (LOG2_STEPS[0] - np.log2(np.abs(weights[weights != 0]))) + 0.5
     counts = np.bincount(rungs.astype(np.int64), minlength=len(LOG2_STEPS))
-    return counts[: len(LOG2_STEPS)] * float(stride)
+    return (stride * counts[: len(LOG2_STEPS)]).astype(np.float64)
 
 
 def curves(counts: Doubles) -> Survey:
@@ -36,8 +34,4 @@ def curves(counts: Doubles) -> Survey:
 def survey(samples: Floats, place: Place) -> Survey:
     """For the profiles that minimise squared error, where even quality is one step throughout."""
     basis = Basis.uniform(2048, 0, place.frames)
-    # Near float32's limit, a transform would overflow.
-    quietened = max(math.frexp(np.abs(samples).max())[1] - 100, 0)
-    samples = np.ldexp(samples, -quietened) if quietened else samples
-    counts = np.sum([histogram(basis.analyse(channel)) for channel in samples], 0)
-    return curves(np.roll(counts, -2 * quietened))
+    return curves(np.sum([histogram(basis.analyse(channel)) for channel in samples], 0))

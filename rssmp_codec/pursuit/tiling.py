@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rssmp_codec.arrays import Doubles, Floats, Longs
+from rssmp_codec.arrays import Array, Doubles, Floats, Longs
 from rssmp_codec.dictionary.layer import NARROWEST_SLOPE
 from rssmp_codec.dictionary.mdct import Basis, project
 from rssmp_codec.jit import kernel
@@ -75,7 +75,7 @@ def best_tiling(
     firsts = np.cumsum([0, *map(len, tables)])
     # Each slope's cost is interpolated between the two measured ones around it.
     places = np.interp(range(HALVINGS), thoroughness.halvings, range(len(thoroughness.halvings)))
-    surcharges = STEEPER * np.clip(np.arange(HALVINGS) - thoroughness.halvings[-1], 0, 4)
+    surcharges: Array = STEEPER * np.clip(np.arange(HALVINGS) - thoroughness.halvings[-1], 0, 4)
     path, cost = _shortest_path(
         np.concatenate(tables), firsts, np.array(sizes), np.array(strides), places, surcharges, span
     )

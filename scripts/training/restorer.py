@@ -11,7 +11,7 @@ from torch import Tensor
 from rssmp_codec.arrays import Array
 from rssmp_codec.bitstream.range_coder import Reader
 from rssmp_codec.dictionary.windows import slope
-from rssmp_codec.perceptual import noise, restoring
+from rssmp_codec.perceptual import analysis, noise, restoring
 from rssmp_codec.profiles import listen_decoder
 from scripts.training import hearing
 from scripts.training.audio import RATE, SECONDS
@@ -35,13 +35,14 @@ class Channel(NamedTuple):
 
 
 def _channels(example: Example) -> Iterator[Channel]:
-    reader, place = Reader(example.payload), example.place
+    reader, (place, margin) = Reader(example.payload), listen_decoder.with_margins(example.place)
     head, (outline,) = listen_decoder.code_head(reader, None, place)
     step, (approximant,) = listen_decoder.code_body(reader, None, [outline], place)
     decoded = listen_decoder.unweighted(approximant, outline, step, head.precision, place.frames)
     kbps = len(example.payload) / 125 / SECONDS / len(example.clip)
+    originals = analysis.continued(example.clip, margin)
     exponent = head.preamble.exponent
-    for original, (spectra, cells) in zip(example.clip, decoded, strict=False):
+    for original, (spectra, cells) in zip(originals, decoded, strict=False):
         scaled = spectra[:, : outline.bands.centres[-1] + 1] * 2.0**exponent
         arrays = original, scaled, *cells[:2], cells.ceiling + exponent, outline.bands.triangles
         yield Channel(*map(torch.from_numpy, arrays), kbps)
