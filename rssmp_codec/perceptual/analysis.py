@@ -21,7 +21,10 @@ SHORTEST_GAP = 0.02
 
 def continued(samples: Floats, margin: int) -> Floats:
     """Each end goes on as its own reflection, and fades. A cut would be coded as a click."""
-    longer = np.pad(samples, ((0, 0), (margin, margin)), "reflect", reflect_type="odd")
+    mirrored = min(margin, samples.shape[1] - 1)
+    longer = np.pad(samples, ((0, 0), (mirrored, mirrored)), "reflect", reflect_type="odd")
+    if mirrored < margin:
+        longer = np.pad(longer, ((0, 0), (margin - mirrored, margin - mirrored)), "edge")
     fade = np.square(slope("sine", margin))
     longer[:, :margin] *= fade
     longer[:, -margin:] *= fade[::-1]

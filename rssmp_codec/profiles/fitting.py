@@ -155,7 +155,7 @@ class Fitter:
 
     def fit_bytes(self, budget: ByteBudget, fixed: int) -> CodedSegment:
         """`fixed` bytes go to other things than atoms."""
-        least, most = budget.least - fixed, budget.most - fixed
+        least, most = max(budget.least - fixed, 0), max(budget.most - fixed, 0)
         middle = max((least + most) / 2, 1)
 
         def by_estimate(index: int) -> int:
@@ -170,4 +170,4 @@ class Fitter:
             tried[at] = self.coded(at)
             return max(len(tried[at].payload) - fixed, 0)
 
-        return tried[solve(size, index, self.finest, least, max(most, 0), 0.7)]
+        return tried[solve(size, index, self.finest, least, most, 0.7)]

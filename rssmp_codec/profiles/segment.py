@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple, Protocol
 
 from rssmp_codec.arrays import Doubles, Floats, Longs
+from rssmp_codec.dictionary.subdictionaries import Pursuit
 
 Effort = Literal["fast", "normal", "best"]
-Pursuit = Literal["rss", "coarse", "lomp", "step", "jump"]
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ class ByteBudget:
 class ErrorBudget:
     """A summed squared error of at most `most`, and at least `least` where one atom allows.
 
-    Where even the finest payload is over `most`, that one is returned.
+    Where even the finest payload is over `most`, that one is returned, or TargetError raised.
     """
 
     least: float
