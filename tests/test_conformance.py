@@ -1,0 +1,155 @@
+"""The files of tests/conformance/ must decode for good. scripts/conformance.py wrote them."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+import rssmp_codec as rssmp
+from rssmp_codec.bitstream.model import load_model
+from rssmp_codec.perceptual import width
+from tests.package_levels import levels_of, parse
+from tests.reference import envelope, model, whole
+
+FOLDER = Path(__file__).parent / "conformance"
+
+
+def load(name):
+    with np.load(FOLDER / f"{name}.npz") as stored:
+        return (FOLDER / f"{name}.rss").read_bytes(), stored["levels"], stored["audio"]
+
+
+def distance(samples, audio):
+    """In steps of 16 bits."""
+    assert samples.T.shape == audio.shape
+    return np.abs(32768 * samples.T.astype(np.float64) - audio).max()
+
+
+def decode(data):
+    return rssmp.decode(data, sample_format="f64")[0]
+
+
+def has_layers(file):
+    return sum(layer.levels.any() for layer in file.first.approximants[0].layers) > 1
+
+
+def has_gaps(file):
+    return len(file.first.sides[0].gaps) > 1 and (file.audio == 0).mean() > 0.3
+
+
+def is_widened(file):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(width, "widen", lambda *_: None)
+        return distance(decode(file.data), file.audio) > 10
+
+
+def has_pursuit(name):
+    return lambda file: file.first.sequence.pursuit == name
+
+
+EVERY_PROFILE = {
+    "mono": lambda file: file.format.channels == 1,
+    "pair": lambda file: file.format.channels == 2 and file.audio.any(1).all(),
+    "surround": lambda file: file.audio.any(1).tolist() == [1, 1, 1, 0, 1, 1],
+    "segments": lambda file: len(file.segments) > 1,
+    "scales": lambda file: file.first.scales == {32, 64},
+    "low-rate": lambda file: file.format.sample_rate == 1000,
+    "float": lambda file: file.format.sample_format == "f32" and file.audio.max() > 32768,
+    "24-bit": lambda file: file.format.sample_format == "s24",
+}
+FEATURES = {
+    **{
+        f"{profile}-{feature}": check
+        for profile in whole.PROFILES
+        for feature, check in EVERY_PROFILE.items()
+    },
+    "listen-high-rate": lambda file: file.format.sample_rate == 96000,
+    "snr-high-rate": lambda file: file.format.sample_rate == 768000,
+    "listen-layers": has_layers,
+    "snr-layers": has_layers,
+    "listen-gaps": has_gaps,
+    "listen-narrow": lambda file: is_widened(file) and file.first.sides[0].likeness.max() < 4,
+    "listen-opposite": lambda file: is_widened(file) and file.first.sides[0].likeness.min() > 4,
+    "listen-tags": lambda file: len(file.info.tags.fields) == 3 and file.info.tags.pictures,
+    "snr-longest-blocks": lambda file: 131072 in file.first.scales,
+    # From here up, a magnitude has both a low and a high part.
+    "snr-large-levels": lambda file: np.abs(file.levels).max() >= 2**14,
+    **{f"paper-{name}": has_pursuit(name) for name in ("rss", "coarse", "lomp", "step", "jump")},
+    "paper-hold": lambda file: file.first.sequence.hold > 1,
+    "paper-subsample": lambda file: file.first.sequence.subsample > 1,
+}
+each_file = pytest.mark.parametrize("name", FEATURES)
+
+
+@each_file
+def test_package_decodes(name):
+    data, levels, audio = load(name)
+    assert np.array_equal(levels_of(data), levels)
+    assert distance(decode(data), audio) <= 1
+
+
+@each_file
+def test_plain_decoder_decodes(name):
+    data, levels, audio = load(name)
+    decoded, read = whole.decode(data)
+    assert np.array_equal(read, levels)
+    assert distance(decoded.samples, audio) <= 1
+    tags = rssmp.info(data).tags
+    assert decoded.tags == list(tags.fields)
+    assert decoded.pictures == [(p.kind, p.mime, p.description, p.data) for p in tags.pictures]
+
+
+@each_file
+def test_file_has_its_feature(name):
+    data, levels, audio = load(name)
+    info, segments = rssmp.info(data), parse(data)
+    assert info.profile == name.split("-")[0]
+    assert info.atoms > 10 and np.abs(audio).max() > 1000
+    file = SimpleNamespace(data=data, levels=levels, audio=audio, info=info, segments=segments)
+    file.format, file.first = info.format, segments[0]
+    assert FEATURES[name](file)
+
+
+def test_folder_is_small_and_all_of_it_is_checked():
+    assert {path.stem for path in FOLDER.iterdir()} == {*FEATURES, "model"}
+    assert sum(path.stat().st_size for path in FOLDER.iterdir()) < 1_000_000
+
+
+def test_model_is_unchanged():
+    stored = (FOLDER / "model.sha256").read_text().strip()
+    assert model.digest(load_model(1).arrays) == model.digest(model.MODEL) == stored
+
+
+@pytest.mark.parametrize("name", ["turns", "sizes", "falls", "tops", "classes"])
+def test_counts_are_positive_and_complete(name):
+    assert model.MODEL[name].min() > 0 and (model.MODEL[name].sum(-1) == 2**24).all()
+
+
+@pytest.mark.parametrize("network", ["snr", "listen", "envelope"])
+def test_float32_holds_the_network_exactly(network):
+    """No partial sum reaches 2 ** 24, whatever the payload. No feature is over 320."""
+    hidden, output = (np.abs(model.MODEL[f"{network}_{part}"]) for part in ("hidden", "output"))
+    assert (320 * hidden[:-1].sum(0) + hidden[-1]).max() < 2**24
+    assert (1023 * output[:, :-1].sum(1) + output[:, -1]).max() < 2**24
+
+
+def test_envelope_cosines_round_alike_everywhere():
+    assert min(np.abs(envelope.real_cosines(n) % 1 - 0.5).min() for n in range(2, 128)) > 1e-6
+
+
+@pytest.mark.parametrize("setting", ["NUMBA_DISABLE_JIT=1", "NUMBA_CPU_NAME=generic"])
+def test_other_code_decodes_alike(setting, request):
+    variable, value = setting.split("=")
+    cache = request.config.cache.mkdir(variable.lower())
+    result = subprocess.run(
+        [sys.executable, "-m", "pytest", "-q", f"{__file__}::test_package_decodes"],
+        env={**os.environ, variable: value, "NUMBA_CACHE_DIR": str(cache)},
+        capture_output=True,
+        text=True,
+    )
+    assert result.returncode == 0, result.stdout + result.stderr
+    assert f"{len(FEATURES)} passed" in result.stdout
