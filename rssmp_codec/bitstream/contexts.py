@@ -7,7 +7,7 @@ the range coder serves one bin of every stripe.
 
 import numpy as np
 
-from rssmp_codec.arrays import Array, Doubles, Floats, Ints, Longs
+from rssmp_codec.arrays import Doubles, Ints, Longs, Shorts
 from rssmp_codec.bitstream.network import predict
 from rssmp_codec.jit import kernel
 
@@ -84,13 +84,13 @@ def _fetch(values: Ints, blocks: Longs, block: int, size: int, row: Ints) -> Non
 
 
 @kernel
-def _taps(row: Ints, plane: Array) -> None:
+def _taps(row: Ints, plane: Shorts) -> None:
     for k in range(len(row)):
         plane[k] = tap(row[k])
 
 
 @kernel
-def _wide(row: Ints, plane: Array) -> None:
+def _wide(row: Ints, plane: Shorts) -> None:
     for k in range(len(row) - 12):
         total = np.int32(0)
         for i in range(13):
@@ -99,7 +99,7 @@ def _wide(row: Ints, plane: Array) -> None:
 
 
 @kernel
-def _copy(row: Ints, plane: Array) -> None:
+def _copy(row: Ints, plane: Shorts) -> None:
     for k in range(len(row)):
         plane[k] = row[k]
 
@@ -113,7 +113,7 @@ def open_round(
     beneath: Ints,
     guide: Ints,
     sums: Ints,
-    planes: Array,
+    planes: Shorts,
     stripes: Longs,
 ) -> None:
     """Fill the planes and list the stripes of the blocks that are coded together."""
@@ -166,9 +166,9 @@ def _describe(
     step: int,
     blocks: Longs,
     sums: Ints,
-    planes: Array,
+    planes: Shorts,
     stripes: Longs,
-    features: Floats,
+    features: Shorts,
     where: Longs,
 ) -> int:
     """A row of features for bin `step` of each stripe that has one. Returns how many.
@@ -222,14 +222,14 @@ def advance(
     blocks: Longs,
     stripes: Longs,
     sums: Ints,
-    planes: Array,
+    planes: Shorts,
     classes: Ints,
     known: Ints,
     magnitudes: Ints,
-    features: Floats,
+    features: Shorts,
     where: Longs,
-    hidden: Floats,
-    output: Floats,
+    hidden: Shorts,
+    vectors: Ints,
     distributions: Doubles,
     rows: Doubles,
     symbols: Ints,
@@ -258,7 +258,7 @@ def advance(
         start = end
         if step < STRIPE:
             end += _describe(step, blocks, sums, planes, stripes, features, where)
-        predict(features, hidden, output, distributions, rows[start:end])
+        predict(features, hidden, vectors, distributions, rows[start:end])
         coded = symbols[start:end]
         for row in range(end - start):
             coded[row] = classes[np.uint64(where[0, row])]

@@ -71,7 +71,7 @@ def _code_classes(
     width = int(np.add.reduceat(tops + 2 * MARGIN, firsts).max()) // 64 * 64 + 96
     sums, planes = np.zeros((2, width), np.int32), np.zeros((contexts.PLANES, width), np.int16)
     known, history = np.zeros((2, len(classes)), np.int32)
-    features = np.zeros((stripe_counts.max() + BATCH, contexts.FEATURES), np.float32)
+    features = np.zeros((stripe_counts.max() + BATCH, 2 * len(network.hidden)), np.int16)
     where = np.zeros((3, len(features)), np.int64)
     symbols = np.zeros(stride * len(features), np.int32)
     rows = np.empty((len(symbols), distributions.shape[1]))

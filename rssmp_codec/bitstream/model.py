@@ -7,18 +7,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rssmp_codec.arrays import Array, Doubles, Floats
+from rssmp_codec.arrays import Array, Doubles, Ints, Shorts
 from rssmp_codec.bitstream import range_coder
-from rssmp_codec.bitstream.network import WEIGHT_ONE
+from rssmp_codec.bitstream.network import UNITS
 
 FOLDER = Path(__file__).parent.parent / "models"
 
 
 class Network(NamedTuple):
-    """Each layer's last row is its bias. `output` is transposed: a row for each of two outputs."""
+    """A network's weights, laid out for `network.predict`."""
 
-    hidden: Floats
-    output: Floats
+    hidden: Shorts
+    """By pair of features, unit, and feature within the pair."""
+    vectors: Ints
+    """Rows: the units' biases, their weights in each of two outputs, and the outputs' biases."""
 
 
 class Model:
@@ -28,8 +30,11 @@ class Model:
         self._tables: dict[tuple[str, int, int], Any] = {}
 
     def network(self, name: str) -> Network:
-        parts = (self.arrays[f"{name}_{part}"] for part in Network._fields)
-        return Network(*((part / WEIGHT_ONE).astype(np.float32) for part in parts))
+        hidden, output = self.arrays[f"{name}_hidden"], self.arrays[f"{name}_output"]
+        weights = np.zeros((len(hidden) // 2 * 2, UNITS), np.int16)
+        weights[: len(hidden) - 1] = hidden[:-1]
+        vectors = np.array([hidden[-1], *output[:, :-1], np.resize(output[:, -1], UNITS)], np.int32)
+        return Network(weights.reshape(-1, 2, UNITS).transpose(0, 2, 1).copy(), vectors)
 
     def rows(self, classes: int) -> Doubles:
         """The distributions over the first `classes`; the last one takes the counts beyond it."""

@@ -12,9 +12,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy import fft
 
 from rssmp_codec.arrays import Floats, Longs
+from rssmp_codec.dictionary.dct import dct4
 from rssmp_codec.dictionary.windows import Window, slope_table
 from rssmp_codec.jit import kernel
 
@@ -69,7 +69,7 @@ class Basis:
         for size, blocks in self._batches:
             rows = np.empty((len(blocks), size), np.float32)
             live = blocks[_gather_live(weights, self.offsets[blocks], rows)]
-            rows = fft.dct(rows[: len(live)], 4, norm="ortho", overwrite_x=True)
+            rows = dct4(rows[: len(live)])
             slopes = self.slopes[live], self.slopes[live + 1]
             _unfold(rows, self.edges[live], *slopes, slope_table(self.window, size), signal)
 
@@ -80,8 +80,7 @@ def project(
     """A row of weights for each block of `size`, given the widths of its two slopes."""
     rows = np.empty((len(starts), size), np.float32)
     _fold(signal, starts, rises, falls, slope_table(window, size), rows)
-    weights: Floats = fft.dct(rows, 4, norm="ortho", overwrite_x=True)
-    return weights
+    return dct4(rows)
 
 
 @kernel

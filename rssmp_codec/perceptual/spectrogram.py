@@ -3,9 +3,8 @@
 from functools import cache
 
 import numpy as np
-from scipy import fft
 
-from rssmp_codec.arrays import Complexes, Floats, Longs
+from rssmp_codec.arrays import Array, Complexes, Floats, Longs
 from rssmp_codec.bitstream.payload import octave_of
 from rssmp_codec.dictionary.windows import slope
 from rssmp_codec.jit import kernel
@@ -71,15 +70,18 @@ def frame_count(frames: int, hop: int) -> int:
 def stft(signal: Floats, hop: int) -> Complexes:
     """Sine windows of two hops; the first is centred on the signal's start."""
     rows = np.empty((frame_count(len(signal), hop), 2 * hop), np.float32)
-    _cut(signal, slope("sine", hop), slope("sine", hop)[::-1].copy(), rows)
-    spectra: Complexes = fft.rfft(rows)
+    # Unless it is asked to scale, numpy works in double precision; so scale, and undo it here.
+    rise = np.multiply(slope("sine", hop), 2 * hop, dtype=np.float32)
+    _cut(signal, rise, rise[::-1].copy(), rows)
+    spectra: Array = np.fft.rfft(rows, norm="forward")
     return spectra
 
 
 def istft(spectra: Complexes, frames: int) -> Floats:
     hop = spectra.shape[1] - 1
     signal = np.empty((len(spectra) - 1, hop), np.float32)
-    _join(fft.irfft(spectra), slope("sine", hop), slope("sine", hop)[::-1].copy(), signal)
+    rows: Array = np.fft.irfft(spectra)
+    _join(rows, slope("sine", hop), slope("sine", hop)[::-1].copy(), signal)
     return signal.ravel()[:frames]
 
 

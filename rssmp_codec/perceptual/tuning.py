@@ -17,9 +17,10 @@ from rssmp_codec.bitstream.masking import CODES, Masking
 PATH = Path(__file__).with_suffix(".json")
 ANCHORS = (8, 48)
 """In kb/s a channel."""
-QUALITY_KBPS = (0, 5, 10), (6, 34, 160)
+QUALITY_KBPS = (0, 5, 10), (6, 28, 110)
 """What each quality typically takes for a channel."""
-QUALITY_NOISE = (0, 5, 10), (8, 3, -5)
+QUALITY_NOISE = (0, 5, 10), (4.5, -0.3, -7)
+"""In doublings, beside the loudness."""
 
 
 class Tuning(NamedTuple):

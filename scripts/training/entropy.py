@@ -12,14 +12,14 @@ import torch
 from rssmp_codec.arrays import Array, Ints
 from rssmp_codec.bitstream import contexts, envelope, layers, levels
 from rssmp_codec.bitstream.model import Model
-from rssmp_codec.bitstream.network import LARGEST_ACTIVATION, SHAPES, SPREADS, UNITS, WEIGHT_ONE
+from rssmp_codec.bitstream.network import LARGEST_ACTIVATION, SHAPES, SPREADS, UNITS, WEIGHT_BITS
 from rssmp_codec.bitstream.range_coder import Reader
 from rssmp_codec.profiles import listen_decoder, snr_decoder
 from scripts.training import tables
 from scripts.training.coding import Example
 
 NETWORKS = ("snr", "listen", "envelope")
-ACTIVATION_ONE = 48
+WEIGHT_ONE, ACTIVATION_ONE = 1 << WEIGHT_BITS, 48
 LARGEST_FEATURE = 320
 SAMPLES_A_CALL = 20000
 ADVANCE_PARAMETERS = tuple(inspect.signature(contexts.advance).parameters)
@@ -64,7 +64,7 @@ class Recorder:
             given = dict(zip(ADVANCE_PARAMETERS, arguments, strict=True))
             classes.append(given["coded"].copy())
             last, end = real_advance(*arguments)
-            described.append(given["features"][:end].astype(np.int16))
+            described.append(given["features"][:end, : contexts.FEATURES].copy())
             return last, end
 
         with mock.patch.object(contexts, "advance", advance):
@@ -125,8 +125,9 @@ def train_network(features: Array, classes: Array, steps: int) -> Iterator[Array
     hidden[-1] += 0.5
     for layer, largest in ((hidden, LARGEST_FEATURE), (output, LARGEST_ACTIVATION)):
         fixed = (layer * WEIGHT_ONE).round().int().numpy()
-        if (np.abs(fixed[:-1]).sum(0) * largest + np.abs(fixed[-1])).max() >= 2**24:
-            raise OverflowError("float32 would not hold this network's sums exactly")
+        largest_sum = (np.abs(fixed[:-1]).sum(0) * largest + np.abs(fixed[-1])).max()
+        if np.abs(fixed[:-1]).max() >= 2**15 or largest_sum >= 2**31:
+            raise OverflowError("this network would not fit 16-bit weights and 32-bit sums")
         yield np.ascontiguousarray(fixed.T if layer is output else fixed)
 
 

@@ -1,0 +1,45 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+# The folder that `make bench` and `make paper` measure.
+AUDIO ?= sample_audio
+
+.PHONY: demo test lint bench speed paper train fuzz
+
+$(VENV)/.ready: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet --editable '.[dev]'
+	touch $@
+
+$(VENV)/.%-ready: $(VENV)/.ready
+	$(BIN)/pip install --quiet --editable '.[$*]'
+	touch $@
+
+demo: $(VENV)/.ready
+	mkdir -p build
+	$(BIN)/rssmp encode --force sample_audio/guitar.flac build/guitar.rss
+	$(BIN)/rssmp decode --force build/guitar.rss build/guitar.wav
+	$(BIN)/rssmp compare sample_audio/guitar.flac build/guitar.rss
+
+test: $(VENV)/.ready
+	$(BIN)/pytest --quiet --numprocesses auto --maxprocesses 4
+
+lint: $(VENV)/.ready
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+bench: $(VENV)/.bench-ready
+	$(BIN)/python -m scripts.bench '$(AUDIO)' $(ARGS)
+
+speed: $(VENV)/.ready
+	$(BIN)/python -m scripts.speed '$(AUDIO)' $(ARGS)
+
+paper: $(VENV)/.ready
+	$(BIN)/python -m scripts.paper '$(AUDIO)' $(ARGS)
+
+train: $(VENV)/.train-ready
+	$(BIN)/python -m scripts.training $(ARGS)
+
+fuzz: $(VENV)/.ready
+	$(BIN)/python scripts/fuzz.py --minutes 30 $(ARGS)

@@ -1,0 +1,1 @@
+"""Quality against bitrate, beside other codecs, and what each part of the codec is worth."""

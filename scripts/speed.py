@@ -1,0 +1,113 @@
+"""python -m scripts.speed FOLDER: times whole processes, beside opusenc and opusdec.
+
+The folder's recordings, in a row and repeated, make three minutes of 48 kHz stereo. Run it on an
+idle machine. Needs opusenc and opusdec.
+"""
+
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import click
+import numpy as np
+import soundfile
+from scipy.signal import resample_poly
+
+from scripts.bench.clips import excerpts
+
+RATE, SECONDS, SHORT_FILES = 48000, 180, 30
+OPUSENC = "opusenc --bitrate 64"
+SONG, SHORT = "rssmp encode -f song.wav", "rssmp encode -f short/0.wav a.rss"
+DECODE = "rssmp decode -f song.rss out.wav"
+ARRAYS = (
+    "import rssmp_codec as r, soundfile as s;"
+    "r.decode(r.encode(*s.read('song.wav'), jobs=None), jobs=None)"
+)
+
+# Name, seconds of audio, our command, and Opus's for the same work.
+CASES = [
+    (
+        "Encode, 64 kb/s, `--effort fast`",
+        SECONDS,
+        f"{SONG} --bitrate 64 --effort fast",
+        f"{OPUSENC} song.wav song.opus",
+    ),
+    ("Encode, 64 kb/s", SECONDS, f"{SONG} --bitrate 64", f"{OPUSENC} song.wav song.opus"),
+    ("Decode it", SECONDS, DECODE, "opusdec song.opus out.wav"),
+    ("Decode 5 s from its middle", 5, f"{DECODE} --start 90 --duration 5", ""),
+    ("Encode one 5 s file, 64 kb/s", 5, f"{SHORT} --bitrate 64", f"{OPUSENC} short/0.wav a.opus"),
+    (
+        "Encode 30 such files",
+        5 * SHORT_FILES,
+        "rssmp encode -f short --output-dir out --bitrate 64",
+        f"for f in short/*; do {OPUSENC} $f a.opus; done",
+    ),
+    ("Encode, default quality", SECONDS, SONG, ""),
+    (
+        "Encode and decode through pipes",
+        SECONDS,
+        "cat song.wav | rssmp encode - - | rssmp decode - - | cat",
+        "",
+    ),
+    ("Encode and decode arrays in Python", SECONDS, f'python -c "{ARRAYS}"', ""),
+    ("Encode, 8 kb/s", SECONDS, f"{SONG} --bitrate 8", ""),
+    ("Encode, 256 kb/s", SECONDS, f"{SONG} --bitrate 256", ""),
+    ("Decode it", SECONDS, DECODE, ""),
+    ("Encode, `--effort best`", SECONDS, f"{SONG} --effort best", ""),
+    ("Encode, `--snr 20`", SECONDS, f"{SONG} --snr 20", ""),
+    ("Encode 5 s, `--profile paper --snr 10`", 5, f"{SHORT} --profile paper --snr 10", ""),
+    ("Encode white noise", SECONDS, "rssmp encode -f noise.wav", ""),
+    ("Encode silence", SECONDS, "rssmp encode -f silence.wav", ""),
+    ("Encode 16 kHz mono", SECONDS, "rssmp encode -f narrow.wav", ""),
+    ("Encode 1 minute of 96 kHz 5.1", SECONDS // 3, "rssmp encode -f surround.wav", ""),
+    ("`rssmp info`", 0, "rssmp info song.rss", ""),
+    ("`rssmp --help`", 0, "rssmp --help", ""),
+]
+
+
+def write_inputs(folder: Path) -> None:
+    song = np.resize(
+        np.vstack([clip[:, [0, -1]] for clip in excerpts(folder, RATE, 60)]), (SECONDS * RATE, 2)
+    )
+    soundfile.write("song.wav", song, RATE)
+    soundfile.write("noise.wav", np.random.default_rng(0).normal(0, 0.1, song.shape), RATE)
+    soundfile.write("silence.wav", 0 * song, RATE)
+    soundfile.write("narrow.wav", resample_poly(song[:, 0], 1, 3), RATE // 3)
+    soundfile.write("surround.wav", resample_poly(np.hstack(np.split(song, 3)), 2, 1), 2 * RATE)
+    os.mkdir("short")
+    for index in range(SHORT_FILES):
+        soundfile.write(f"short/{index}.wav", song[5 * RATE * index :][: 5 * RATE], RATE)
+
+
+def seconds(command: str, runs: int) -> float:
+    times = []
+    for _ in range(runs):
+        start = time.perf_counter()
+        subprocess.run(
+            command, shell=True, check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+        )
+        times.append(time.perf_counter() - start)
+    return statistics.median(times)
+
+
+@click.command(help=__doc__)
+@click.argument("folder", type=click.Path(exists=True, resolve_path=True, path_type=Path))
+@click.option("--runs", default=3, show_default=True, help="The median of this many is shown.")
+def main(folder: Path, runs: int) -> None:
+    os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    with tempfile.TemporaryDirectory() as scratch:
+        os.chdir(scratch)
+        write_inputs(folder)
+        for name, length, command, opus in CASES:
+            took = seconds(command, runs)
+            real_time = f"{length / took:.0f}" if length else ""
+            ratio = f"{seconds(opus, runs) / took:.2f}" if opus else ""
+            click.echo(f"| {name} | {took:.2f} | {real_time} | {ratio} |")
+
+
+if __name__ == "__main__":
+    main()
