@@ -17,9 +17,9 @@ from rssmp_codec.bitstream.masking import CODES, Masking
 PATH = Path(__file__).with_suffix(".json")
 ANCHORS = (8, 48)
 """In kb/s a channel."""
-QUALITY_KBPS = (0, 5, 10), (6, 28, 110)
+QUALITY_KBPS = (0, 5, 10), (6, 30, 120)
 """What each quality typically takes for a channel."""
-QUALITY_NOISE = (0, 5, 10), (4.5, -0.3, -7)
+QUALITY_NOISE = (0, 5, 10), (3.3, -1.2, -7)
 """In doublings, beside the loudness."""
 
 
