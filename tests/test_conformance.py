@@ -130,11 +130,12 @@ def test_counts_are_positive_and_complete(name):
 
 
 @pytest.mark.parametrize("network", ["snr", "listen", "envelope"])
-def test_float32_holds_the_network_exactly(network):
-    """No partial sum reaches 2 ** 24, whatever the payload. No feature is over 320."""
+def test_network_fits_its_integers(network):
+    """Hidden weights fit 16 bits, and sums 32, whatever the payload: no feature is over 320."""
     hidden, output = (np.abs(model.MODEL[f"{network}_{part}"]) for part in ("hidden", "output"))
-    assert (320 * hidden[:-1].sum(0) + hidden[-1]).max() < 2**24
-    assert (1023 * output[:, :-1].sum(1) + output[:, -1]).max() < 2**24
+    assert hidden[:-1].max() < 2**15
+    assert (320 * hidden[:-1].sum(0) + hidden[-1]).max() < 2**31
+    assert (1023 * output[:, :-1].sum(1) + output[:, -1]).max() < 2**31
 
 
 def test_envelope_cosines_round_alike_everywhere():
