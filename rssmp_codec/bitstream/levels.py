@@ -24,7 +24,7 @@ CLASSES = len(CLASS_STARTS) - 1
 CLASS_WIDTHS = np.diff(CLASS_STARTS)
 LARGEST_LEVEL = int(CLASS_STARTS[-1]) - 1
 LOW_BITS = 12
-WRITER_STRIDE = 4
+WRITER_STRIDE = 8
 """A writer knows every class beforehand, so it need not stop at each step."""
 
 _MIDDLES = np.minimum(CLASS_STARTS[:-1] + CLASS_WIDTHS // 2, contexts.LARGEST_CONTEXT)

@@ -16,14 +16,14 @@ from rssmp_codec.perceptual.spectrogram import Bands
 FEATURES = 23
 LAYERS = ("restorer_first", "restorer_second", "restorer_output")
 _REACH = 2
-_CHUNK = 2048
+_CHUNK = 1024
 
 
 class Cells(NamedTuple):
     """What the network works from, for each frame and band of one channel."""
 
     features: Floats
-    """A plane for each."""
+    """A plane for each, and last a plane of ones."""
     freedom: Floats
     """The most by which the gain may differ from 1."""
     ceiling: Floats
@@ -37,7 +37,7 @@ def describe(
     wanted = np.exp2(want)
     have = np.log2(power + wanted / 256)
     frames, count = want.shape
-    features = np.empty((FEATURES, frames, count), np.float32)
+    features = np.empty((FEATURES + 1, frames, count), np.float32)
     planes = iter(features)
     excess, around = (np.pad(plane, _REACH, "edge") for plane in (np.minimum(have - want, 4), want))
     np.minimum(have - want, 4, out=next(planes))
@@ -55,6 +55,7 @@ def describe(
     next(planes)[:] = np.arange(count) == count - 1
     next(planes)[:] = precision.steps[2] / 4 - 10
     next(planes)[:] = precision.steps[-2] / 4 - 10
+    next(planes)[:] = 1
     freedom = np.exp2(np.minimum(log_noise - 1 - have, 0) / 2)
     ceiling: Array = np.minimum(want + 2, log_noise - 1) / 2
     return Cells(features, freedom, ceiling)
@@ -71,15 +72,18 @@ def _mean_over_time(values: Floats, reach: int) -> Floats:
 
 def corrections(cells: Cells, weights: Mapping[str, Array]) -> tuple[Floats, Floats]:
     """Each cell's gain, and the log2 of its fill's amplitude."""
-    inputs = cells.features.reshape(FEATURES, -1)
+    inputs = cells.features.reshape(FEATURES + 1, -1)
     outputs = np.empty((2, inputs.shape[1]), np.float32)
+    *hidden, last = (weights[name] for name in LAYERS)
+    # A last row of ones carries each layer's bias through its product.
+    buffers = [np.ones((len(layer) + 1, _CHUNK), np.float32) for layer in hidden]
+    zeros = np.zeros((max(map(len, buffers)), _CHUNK), np.float32)
     for first in range(0, inputs.shape[1], _CHUNK):
         values = inputs[:, first : first + _CHUNK]
-        for name in LAYERS:
-            values = weights[name][:, :-1] @ values
-            values += weights[name][:, -1:]
-            if name != LAYERS[-1]:
-                np.maximum(values, 0, out=values)
-        outputs[:, first : first + _CHUNK] = values
+        for layer, buffer in zip(hidden, buffers, strict=True):
+            units = buffer[:, : values.shape[1]]
+            np.matmul(layer, values, out=units[:-1])
+            values = np.maximum(units, zeros[: len(units), : units.shape[1]], out=units)
+        np.matmul(last, values, out=outputs[:, first : first + _CHUNK])
     trim, fill = outputs.reshape(2, *cells.freedom.shape)
     return 1 + cells.freedom * np.tanh(trim), cells.ceiling - 3 + 3 * np.tanh(fill)

@@ -42,6 +42,8 @@ class Tuning(NamedTuple):
     steadiness: float
     """How much the envelope of narrow bands, which is mostly chance, is smoothed over time."""
     price: float
+    kbps: float
+    """The rate for a channel that these settings are meant for."""
 
     def masking(self, loudness: float) -> Masking:
         fields = (*self[:5], self.offsets, self.floor_depths - loudness)
@@ -79,7 +81,8 @@ def position(kbps: float) -> float:
 
 def tuning_at(kbps: float) -> Tuning:
     along = position(kbps)
-    return Tuning(**{name: low + along * (high - low) for name, (low, high) in lines().items()})
+    settings = {name: low + along * (high - low) for name, (low, high) in lines().items()}
+    return Tuning(**settings, kbps=kbps)
 
 
 def tuning_for(quality: float) -> Tuning:

@@ -8,11 +8,33 @@ import numpy as np
 from rssmp_codec.arrays import Complexes, Floats
 from rssmp_codec.perceptual.spectrogram import filtered, istft, stft
 
-LAST_STRIDE = 0.85
-"""The last correction is not checked, and a whole one tends to overshoot."""
+BLIND_STRIDE = np.float32(0.85)
+"""For a correction that is not checked afterwards: a whole one tends to overshoot."""
+LOW_PART = 4
+"""The lowest quarter of the spectrum holds most of the error, and is cheap to correct alone."""
+
+
+def _overlapped(spectra: Complexes) -> Complexes:
+    """The spectra of the signal that these spectra add up to."""
+    hop = spectra.shape[1] - 1
+    return stft(istft(spectra, (len(spectra) - 1) * hop), hop)
+
+
+def whiten_roughly(spectra: Complexes, gains: Floats, frames: int) -> Floats:
+    """The first guess, with one correction of its lowest bins. It uses up `spectra`."""
+    bins, inverse = (spectra.shape[1] - 1) // LOW_PART + 1, np.reciprocal(gains)
+    error = spectra[:, :bins].copy()
+    divided = filtered(spectra, inverse)
+    error -= filtered(_overlapped(divided[:, :bins]), gains[:, :bins].copy())
+    correction = filtered(_overlapped(error), inverse[:, :bins].copy())
+    # The last bins would take the cut for an error.
+    divided[:, : bins - 2] += BLIND_STRIDE * correction[:, :-2]
+    return istft(divided, frames)
 
 
 class Whitening:
+    """A first guess, which can then be refined as far as the coding noise calls for."""
+
     def __init__(self, spectra: Complexes, gains: Floats, frames: int) -> None:
         """It uses up `spectra`."""
         self._gains, self._inverse, self._hop = gains, np.reciprocal(gains), spectra.shape[1] - 1
@@ -42,4 +64,4 @@ class Whitening:
             stride = error @ effect
             white += stride * direction
             error -= stride * effect
-        return white if directions else white + np.float32(LAST_STRIDE) * error
+        return white if directions else white + BLIND_STRIDE * error

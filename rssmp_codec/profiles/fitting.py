@@ -35,7 +35,11 @@ def normalise(samples: Floats) -> tuple[Preamble, Floats]:
     """Bring the peak to between 1/2 and 1, so that no gain overflows a power."""
     peaks = np.maximum(samples.max(1), -samples.min(1))
     exponent = math.frexp(peaks.max())[1]
-    return Preamble(exponent, tuple(map(bool, peaks))), np.ldexp(samples, -exponent)
+    # ldexp is slower, but float32 cannot hold the factor that the faintest signals need.
+    scaled = (
+        samples * np.float32(2.0**-exponent) if exponent > -120 else np.ldexp(samples, -exponent)
+    )
+    return Preamble(exponent, tuple(map(bool, peaks))), scaled
 
 
 def step_index(step: float) -> int:

@@ -13,7 +13,7 @@ from rssmp_codec.perceptual import analysis, weighting, width
 from rssmp_codec.perceptual.envelope import OCTAVE
 from rssmp_codec.perceptual.spectrogram import BANDWIDTHS, bands_of, stft
 from rssmp_codec.perceptual.tuning import Tuning, tuning_at, tuning_for
-from rssmp_codec.perceptual.whitening import Whitening
+from rssmp_codec.perceptual.whitening import Whitening, whiten_roughly
 from rssmp_codec.profiles.fitting import Fitter, Method, normalise, step_index
 from rssmp_codec.profiles.listen_decoder import (
     MOST_GAPS,
@@ -38,13 +38,14 @@ from rssmp_codec.pursuit.layered import Diligence
 from rssmp_codec.pursuit.tiling import Thoroughness
 
 METHODS = {
-    "fast": Method(Diligence(Thoroughness((0,), 1), 0.5, 1, 0), (), 0),
+    "fast": Method(Diligence(Thoroughness((0,), 1), 0.3, 1, 0), (), 0),
     "normal": Method(Diligence(Thoroughness((0, 2), 2), 0.15, 1, 0), (), 0),
     "best": Method(Diligence(Thoroughness((0, 1, 3), 4), 0.05, 3, 24), ((-1, -6), (-2, -5)), 0),
 }
-WHITENING_ROUNDS = {"fast": 6, "normal": 12, "best": 24}
-WHITENING_TOLERANCE = {"fast": 0.6, "normal": 0.1, "best": 0.02}
-"""Beside the coding noise."""
+WHITENING = {"fast": (0.6, 6), "normal": (0.05, 12), "best": (0.02, 24)}
+"""The error to leave, beside the coding noise, and the most rounds to spend on it."""
+ROUGH_WHITENING_KBPS = 40
+"""Up to this rate for a channel, the fast effort whitens roughly."""
 LARGEST_HEAD = 0.7
 """The share of a budget above which the envelope is made coarser."""
 SURVEY_QUALITY = 4
@@ -55,7 +56,14 @@ def survey(samples: Floats, place: Place) -> Survey:
     """Weights one plain MDCT by its own rough envelope. The rungs are steps of quality."""
     bands, tuning = bands_of(place.sample_rate, BANDWIDTHS), tuning_for(SURVEY_QUALITY)
     basis = Basis.uniform(2 * SURVEY_HOPS * bands.hop, 0, place.frames)
-    rows = np.array([basis.analyse(channel) for channel in normalise(samples)[1]])
+    preamble, samples = normalise(samples)
+    groups = preamble.groups(place.groups)
+    # The louder channel of a pair stands for both.
+    chosen = [
+        max(group, key=lambda channel: samples[channel] @ samples[channel]) for group in groups
+    ]
+    share = sum(preamble.sounding) / len(groups)
+    rows = np.array([basis.analyse(samples[channel]) for channel in chosen])
     rows = rows.reshape(-1, SURVEY_HOPS * bands.hop)
     means = bands.means.repeat(SURVEY_HOPS, 0)[SURVEY_HOPS // 2 : -SURVEY_HOPS // 2]
     powers = np.square(rows) @ (means / means.sum(0))
@@ -65,9 +73,9 @@ def survey(samples: Floats, place: Place) -> Survey:
     gains = weighting.gains_of(shape, bands)[:, :-1] * 2 ** (
         tuning.log_noise(loudness, SURVEY_QUALITY) / 2
     )
-    payload_bytes, errors = curves(histogram(rows[:, 1::SURVEY_HOPS] / gains) * SURVEY_HOPS)
+    payload_bytes, errors = curves(histogram(rows[:, 1::SURVEY_HOPS] / gains) * SURVEY_HOPS * share)
     # The envelope takes about the geometric mean of the atoms' rate and 1.5 kb/s a channel.
-    sounding_seconds = rows.any(1).sum() * rows.shape[1] / place.sample_rate
+    sounding_seconds = share * rows.any(1).sum() * rows.shape[1] / place.sample_rate
     return Survey(payload_bytes + np.sqrt(payload_bytes * sounding_seconds * 190), errors)
 
 
@@ -105,24 +113,24 @@ def encode_tuned(
         if isinstance(goal, Quality) or len(head.finish()) <= LARGEST_HEAD * goal.most:
             break
 
-    whitenings = [
-        [
-            Whitening(each, weighting.gains_of(shape, outline.bands), place.frames)
-            for each, shape in zip(group_spectra, outline.shapes, strict=True)
-        ]
-        for group_spectra, outline in zip(spectra, outlines, strict=True)
-    ]
-    guesses = np.array([each.guess for group in whitenings for each in group])
-    estimates, fixed = plain_survey(guesses, place), len(head.finish())
+    fixed, log_step = len(head.finish()), None
     if isinstance(goal, Quality):
         relief = np.mean([analysis.noise_relief(side.likeness) for side in sides])
         log_step = (tuning.log_noise(loudness, goal.value) + float(relief)) / 2
+    channels = (
+        (each, weighting.gains_of(shape, outline.bands), place.frames)
+        for group_spectra, outline in zip(spectra, outlines, strict=True)
+        for each, shape in zip(group_spectra, outline.shapes, strict=True)
+    )
+    if search.effort == "fast" and tuning.kbps <= ROUGH_WHITENING_KBPS:
+        white = np.array([whiten_roughly(*channel) for channel in channels])
     else:
-        log_step = float(np.interp(goal.most - fixed, estimates.payload_bytes, LOG2_STEPS))
-    coding_noise = float(np.interp(-log_step, -LOG2_STEPS, estimates.squared_error)) / len(guesses)
-    limits = WHITENING_TOLERANCE[search.effort] * coding_noise, WHITENING_ROUNDS[search.effort]
-    whites = [np.array([each.refined(*limits) for each in group]) for group in whitenings]
-    del spectra, whitenings, guesses
+        atom_bytes = goal.most - fixed if isinstance(goal, ByteBudget) else 0
+        white = _whiten(
+            [Whitening(*each) for each in channels], place, search, log_step, atom_bytes
+        )
+    whites = np.split(white, np.cumsum([len(group) for group in groups[:-1]], dtype=int))
+    del spectra, groups, samples
 
     def write(step: int, approximants: Sequence[Approximant]) -> bytes:
         writer = head.copy()
@@ -133,7 +141,20 @@ def encode_tuned(
     fitter = Fitter(whites, place, search, method, write)
     if isinstance(goal, ByteBudget):
         return fitter.fit_bytes(goal, fixed)
+    assert log_step is not None
     return fitter.coded(fitter.decompose(step_index(2**log_step)))
+
+
+def _whiten(
+    channels: Sequence[Whitening], place: Place, search: Search, log_step: float | None, size: int
+) -> Floats:
+    """As exactly as the noise calls for: that at the step, or without one, at `size` bytes."""
+    estimates = plain_survey(np.array([channel.guess for channel in channels]), place)
+    if log_step is None:
+        log_step = float(np.interp(size, estimates.payload_bytes, LOG2_STEPS))
+    noise = float(np.interp(-log_step, -LOG2_STEPS, estimates.squared_error)) / len(channels)
+    share, rounds = WHITENING[search.effort]
+    return np.array([channel.refined(share * noise, rounds) for channel in channels])
 
 
 def _side(

@@ -51,7 +51,7 @@ def _channels(example: Example) -> Iterator[Channel]:
 def _loss(network: torch.nn.Module, channel: Channel, loop: Tensor, first: int) -> Tensor:
     """The decoder's last stages again, with gradients."""
     crop, hop = slice(first, first + CROP), loop.shape[1] - 1
-    trim, fill = network(channel.features[:, crop].permute(1, 2, 0)).tanh().unbind(-1)
+    trim, fill = network(channel.features[:-1, crop].permute(1, 2, 0)).tanh().unbind(-1)
     gain = (1 + channel.freedom[crop] * trim) @ channel.triangles
     amplitude = ((channel.ceiling[crop] - 3 + 3 * fill) @ channel.triangles).exp2()
     spectra = channel.spectra[crop] * gain + loop[crop, : gain.shape[1]] * amplitude

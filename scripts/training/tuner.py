@@ -28,7 +28,7 @@ SNR_WEIGHT = 0.003
 
 def _badness(clip: Floats, kbps: float, settings: dict[str, Doubles]) -> float:
     place, goal = coding.place_of(clip), coding.budget(clip, kbps, 0.08)
-    chosen = tuning.Tuning(**settings)
+    chosen = tuning.Tuning(**settings, kbps=kbps)
     payload = listen_encoder.encode_tuned(clip, place, Search("fast"), goal, chosen).payload
     decoded = listen_decoder.decode(payload, place)
     quick = np.mean(
