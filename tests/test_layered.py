@@ -13,8 +13,9 @@ from rssmp_codec.bitstream.payload import Preamble, step_size
 from rssmp_codec.bitstream.range_coder import Reader, Writer
 from rssmp_codec.dictionary.layer import Approximant, Layer, Source
 from rssmp_codec.profiles import snr_decoder, snr_encoder
-from rssmp_codec.profiles.fitting import Fitter, solve, step_index
+from rssmp_codec.profiles.fitting import Fitter, step_index
 from rssmp_codec.profiles.segment import ByteBudget, ErrorBudget, Place, Search
+from rssmp_codec.profiles.step_search import solve
 from rssmp_codec.pursuit.quantiser import quantise
 from rssmp_codec.pursuit.tiling import uniform_tiling
 from tests.signals import RATE, clicks, noise, sample, snr, tone

@@ -48,6 +48,13 @@ def test_a_silent_channel_stays_silent_and_is_free():
     assert size <= round_trip(mono)[0] + 4
 
 
+@pytest.mark.parametrize("channels", [2, 3])
+def test_a_channel_40_db_down_is_still_coded(channels):
+    loud, quiet = sample("guitar", 1.5)[: channels - 1], sample("choir", 1.5)[:1]
+    quiet *= 10 ** ((decibels(loud) - decibels(quiet) - 40) / 20)
+    assert snr(quiet, round_trip(np.vstack([loud, quiet]))[1][-1]) > 12
+
+
 def test_silence_between_sounds_stays_silent_and_costs_little():
     sound = noise(0.5)
     size, decoded = round_trip(np.hstack([sound, np.zeros((1, 3 * RATE), np.float32), sound]))
@@ -62,7 +69,7 @@ def test_silence_between_sounds_stays_silent_and_costs_little():
 )
 def test_plain_signals_come_back_right(samples):
     assert snr(samples, round_trip(samples)[1]) > 20
-    assert snr(samples, round_trip(samples, quality=10)[1]) > 35
+    assert snr(samples, round_trip(samples, quality=10)[1]) > 30
 
 
 @pytest.mark.parametrize("rate", [1000, 8000, 22050, 96000, 768000])

@@ -15,6 +15,8 @@ from rssmp_codec.perceptual.tuning import Tuning
 from rssmp_codec.pursuit.quantiser import quantise
 
 LOUDNESS_EXPONENT = 0.3
+DEAD_CHANNEL = 3e-6
+"""Beside the loudest channel's power: 55 dB down, where there is only an input's hiss."""
 SHORTEST_GAP = 0.02
 """In seconds."""
 
@@ -35,6 +37,12 @@ def loudness(powers: Floats) -> float:
     """The log2 of a typical band power, where both loud bands and loud frames count most."""
     frames = np.mean(powers**LOUDNESS_EXPONENT, axis=-1, dtype=np.float64)
     return float(np.log2(np.sum(frames**2) / (np.sum(frames) + 1e-30) + 1e-5)) / LOUDNESS_EXPONENT
+
+
+def imbalance(samples: Floats) -> float:
+    """Doublings from the quietest channel's power to the loudest's, but for dead channels."""
+    powers = np.array([channel @ channel for channel in samples], np.float64)
+    return float(np.log2(powers.max() / powers[powers > powers.max() * DEAD_CHANNEL].min()))
 
 
 def bandwidth(spectra: Sequence[Complexes], floor: float) -> int:

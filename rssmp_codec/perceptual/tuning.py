@@ -17,6 +17,8 @@ from rssmp_codec.bitstream.masking import CODES, Masking
 PATH = Path(__file__).with_suffix(".json")
 ANCHORS = (8, 48)
 """In kb/s a channel."""
+USUAL_IMBALANCE = 3
+"""Between channels, in doublings of power."""
 QUALITY_KBPS = (0, 5, 10), (6, 30, 120)
 """What each quality typically takes for a channel."""
 QUALITY_NOISE = (0, 5, 10), (3.3, -1.2, -7)
@@ -48,6 +50,19 @@ class Tuning(NamedTuple):
     def masking(self, loudness: float) -> Masking:
         fields = (*self[:5], self.offsets, self.floor_depths - loudness)
         return Masking._make(_codes(field, CODES).tolist() for field in fields)
+
+    def for_imbalance(self, doublings: float) -> "Tuning":
+        """A quiet channel may be heard by itself, so the loud ones must not set its threshold."""
+        excess = max(doublings - USUAL_IMBALANCE, 0)
+        if not excess:
+            return self
+        deeper, followed = 0.7 * excess, self.slow_share + self.overall_share - 32
+        return self._replace(
+            side_share=self.side_share + min(excess / 4, 1) * (followed - self.side_share),
+            floor_depths=self.floor_depths + deeper,
+            envelope_depth=self.envelope_depth + deeper,
+            bandwidth_depth=self.bandwidth_depth + deeper,
+        )
 
     def log_noise(self, loudness: float, quality: float) -> float:
         """The log2 of the squared step that gives a quality, at any gain."""

@@ -13,10 +13,13 @@ from rssmp_codec.dictionary.layer import Approximant
 from rssmp_codec.dictionary.mdct import LARGEST_SCALE, SMALLEST_SCALE
 from rssmp_codec.profiles import survey
 from rssmp_codec.profiles.segment import ByteBudget, CodedSegment, Place, Search, Survey
+from rssmp_codec.profiles.step_search import solve
 from rssmp_codec.pursuit.layered import Decomposition, Diligence, LayeredPursuit
 
 FINEST_OCTAVES = 22
 """How far below the largest weight the step may go: float32 holds no more."""
+BYTES_SLOPE = 0.7
+"""About by how many octaves a size grows when the step is halved."""
 
 Write = Callable[[int, Sequence[Approximant]], bytes]
 """Makes the whole payload, given the step's index and each group's approximant."""
@@ -53,44 +56,6 @@ def block_sizes(search: Search, sample_rate: int) -> list[int]:
     return [int(scale) // 2 for scale in scales]
 
 
-def solve(
-    measure: Callable[[int], float],
-    index: int,
-    finest: int,
-    least: float,
-    most: float,
-    slope: float,
-) -> int:
-    """A step index whose measure lies in the window, or else the nearest one under it.
-
-    The measure's log is taken to grow by about `slope` for each octave of finer steps.
-    """
-    sign = 1 if slope > 0 else -1
-    coarse, fine = -1, finest + 1
-    former: tuple[int, float] | None = None
-    while fine - coarse > 1:
-        index = min(max(index, coarse + 1), fine - 1)
-        value = measure(index)
-        if least <= value <= most:
-            return index
-        if (value > most) == (sign > 0):
-            fine = index
-        else:
-            coarse = index
-        miss = math.log2((least + most + 1e-300) / (2 * value + 1e-300))
-        if former and former[1] != miss:
-            seen = (former[1] - miss) * STEPS_PER_OCTAVE / (index - former[0])
-            slope = sign * max(sign * seen, abs(slope) / 4)
-        elif former:
-            slope /= 2
-        former = index, miss
-        move = min(max(miss / slope, -8), 8) * STEPS_PER_OCTAVE
-        index += round(move)
-        if coarse >= 0 and fine <= finest and not coarse < index < fine:
-            index = (coarse + fine) // 2
-    return max(coarse, 0) if sign > 0 else min(fine, finest)
-
-
 class Fitter:
     """The pursuits of all of a segment's groups, which share one step."""
 
@@ -116,17 +81,12 @@ class Fitter:
         self._decompositions = [p.single_layer(step, diligence) for p in self._pursuits]
         index = min(refine(index), self.finest)
         for group, pursuit in enumerate(self._pursuits):
-            shortest = -len(pursuit.sizes)
-            choices = {
-                tuple(
-                    pursuit.sizes[at] for at in sorted({max(at, shortest) for at in places})[::-1]
-                )
-                for places in layerings
-            }
+            sizes = np.array(pursuit.sizes)
+            choices = {tuple(np.unique(sizes[np.maximum(at, -len(sizes))])) for at in layerings}
             candidates = [self._decompositions[group]] + [
-                pursuit.several_layers(sizes, step_size(index), diligence)
-                for sizes in sorted(choices)
-                if len(sizes) > 1
+                pursuit.several_layers(list(map(int, choice[::-1])), step_size(index), diligence)
+                for choice in sorted(choices)
+                if len(choice) > 1
             ]
             if len(candidates) > 1:
                 costs = [self._cost(group, candidate, index) for candidate in candidates]
@@ -164,7 +124,7 @@ class Fitter:
 
         def by_estimate(index: int) -> int:
             window = 0.985 * middle, 1.015 * middle + 4
-            return solve(lambda at: self.round(at)[1], index, self.finest, *window, 0.7)
+            return solve(lambda at: self.round(at)[1], index, self.finest, *window, BYTES_SLOPE)
 
         guess = np.interp(middle, self.estimates().payload_bytes, survey.LOG2_STEPS)
         index = self.decompose(step_index(2**guess), by_estimate)
@@ -174,4 +134,4 @@ class Fitter:
             tried[at] = self.coded(at)
             return max(len(tried[at].payload) - fixed, 0)
 
-        return tried[solve(size, index, self.finest, least, most, 0.7)]
+        return tried[solve(size, index, self.finest, least, most, BYTES_SLOPE)]

@@ -8,9 +8,7 @@ from rssmp_codec.arrays import Complexes, Floats
 from rssmp_codec.bitstream.envelope import Precision
 from rssmp_codec.bitstream.range_coder import Writer
 from rssmp_codec.dictionary.layer import Approximant
-from rssmp_codec.dictionary.mdct import Basis
 from rssmp_codec.perceptual import analysis, weighting, width
-from rssmp_codec.perceptual.envelope import OCTAVE
 from rssmp_codec.perceptual.spectrogram import BANDWIDTHS, bands_of, stft
 from rssmp_codec.perceptual.tuning import Tuning, tuning_at, tuning_for
 from rssmp_codec.perceptual.whitening import Whitening, whiten_roughly
@@ -23,6 +21,7 @@ from rssmp_codec.profiles.listen_decoder import (
     code_head,
     with_margins,
 )
+from rssmp_codec.profiles.listen_survey import survey
 from rssmp_codec.profiles.segment import (
     ByteBudget,
     CodedSegment,
@@ -30,12 +29,13 @@ from rssmp_codec.profiles.segment import (
     Place,
     Quality,
     Search,
-    Survey,
 )
-from rssmp_codec.profiles.survey import LOG2_STEPS, curves, histogram
+from rssmp_codec.profiles.survey import LOG2_STEPS
 from rssmp_codec.profiles.survey import survey as plain_survey
 from rssmp_codec.pursuit.layered import Diligence
 from rssmp_codec.pursuit.tiling import Thoroughness
+
+__all__ = ["encode", "survey"]
 
 METHODS = {
     "fast": Method(Diligence(Thoroughness((0,), 1), 0.3, 1, 0), (), 0),
@@ -48,43 +48,14 @@ ROUGH_WHITENING_KBPS = 40
 """Up to this rate for a channel, the fast effort whitens roughly."""
 LARGEST_HEAD = 0.7
 """The share of a budget above which the envelope is made coarser."""
-SURVEY_QUALITY = 4
-SURVEY_HOPS = 4
-
-
-def survey(samples: Floats, place: Place) -> Survey:
-    """Weights one plain MDCT by its own rough envelope. The rungs are steps of quality."""
-    bands, tuning = bands_of(place.sample_rate, BANDWIDTHS), tuning_for(SURVEY_QUALITY)
-    basis = Basis.uniform(2 * SURVEY_HOPS * bands.hop, 0, place.frames)
-    preamble, samples = normalise(samples)
-    groups = preamble.groups(place.groups)
-    # The louder channel of a pair stands for both.
-    chosen = [
-        max(group, key=lambda channel: samples[channel] @ samples[channel]) for group in groups
-    ]
-    share = sum(preamble.sounding) / len(groups)
-    rows = np.array([basis.analyse(samples[channel]) for channel in chosen])
-    rows = rows.reshape(-1, SURVEY_HOPS * bands.hop)
-    means = bands.means.repeat(SURVEY_HOPS, 0)[SURVEY_HOPS // 2 : -SURVEY_HOPS // 2]
-    powers = np.square(rows) @ (means / means.sum(0))
-    loudness = analysis.loudness(powers)
-    envelope = (np.log2(powers + np.float32(2.0**-60)) * OCTAVE).astype(np.int32)
-    (shape,) = weighting.noise_shapes(envelope[None], tuning.masking(loudness), bands)
-    gains = weighting.gains_of(shape, bands)[:, :-1] * 2 ** (
-        tuning.log_noise(loudness, SURVEY_QUALITY) / 2
-    )
-    payload_bytes, errors = curves(histogram(rows[:, 1::SURVEY_HOPS] / gains) * SURVEY_HOPS * share)
-    # The envelope takes about the geometric mean of the atoms' rate and 1.5 kb/s a channel.
-    sounding_seconds = share * rows.any(1).sum() * rows.shape[1] / place.sample_rate
-    return Survey(payload_bytes + np.sqrt(payload_bytes * sounding_seconds * 190), errors)
 
 
 def encode(samples: Floats, place: Place, search: Search, goal: Goal) -> CodedSegment:
     if isinstance(goal, Quality):
         tuning = tuning_for(goal.value)
     else:
-        sounding = int(samples.any(1).sum())
-        tuning = tuning_at(goal.most * 8e-3 * place.sample_rate / place.frames / sounding)
+        sounding_seconds = np.count_nonzero(samples != 0) / place.sample_rate
+        tuning = tuning_at(float(goal.most * 8e-3 / sounding_seconds))
     return encode_tuned(samples, place, search, goal, tuning)
 
 
@@ -100,6 +71,7 @@ def encode_tuned(
     loudness = analysis.loudness(
         np.array([full.power(each[1::2]) for group in spectra for each in group])
     )
+    tuning = tuning.for_imbalance(analysis.imbalance(samples))
     masking = tuning.masking(loudness)
 
     for coarser in range(0, 48, 6):

@@ -1,4 +1,4 @@
-"""Runs the examples in docs/cli.md and docs/api.md."""
+"""Runs the examples in the README, docs/cli.md and docs/api.md."""
 
 import doctest
 import os
@@ -14,7 +14,11 @@ import soundfile
 from .making import COMMAND, PNG, RATE, music
 
 DOCS = Path(__file__).parents[2] / "docs"
-SHELL_EXAMPLES = re.findall(r"```sh\n(.*?)```", (DOCS / "cli.md").read_text("utf-8"), re.S)
+SHELL_EXAMPLES = [
+    example
+    for page in (DOCS.parent / "README.md", DOCS / "cli.md")
+    for example in re.findall(r"```sh\n(.*?)```", page.read_text("utf-8"), re.S)
+]
 OTHER_PROGRAMS = "ffmpeg", "sox", "parallel", "jq"
 
 
@@ -26,9 +30,10 @@ def _the_files_that_examples_name(_own_folder):
     Path("cover.png").write_bytes(PNG)
 
 
-def test_python_examples():
-    text = (DOCS / "api.md").read_text("utf-8").replace("```", "")
-    examples = doctest.DocTestParser().get_doctest(text, {}, "api.md", None, 0)
+@pytest.mark.parametrize("page", ["../README.md", "api.md"])
+def test_python_examples(page):
+    text = (DOCS / page).read_text("utf-8").replace("```", "")
+    examples = doctest.DocTestParser().get_doctest(text, {}, page, None, 0)
     failed, attempted = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(examples)
     assert attempted and not failed
 
