@@ -12,7 +12,15 @@ import torch
 from rssmp_codec.arrays import Array, Ints
 from rssmp_codec.bitstream import contexts, envelope, layers, levels
 from rssmp_codec.bitstream.model import Model
-from rssmp_codec.bitstream.network import LARGEST_ACTIVATION, SHAPES, SPREADS, UNITS, WEIGHT_BITS
+from rssmp_codec.bitstream.network import (
+    BATCH,
+    LARGEST_ACTIVATION,
+    SHAPES,
+    SPREADS,
+    UNITS,
+    WEIGHT_BITS,
+    predict,
+)
 from rssmp_codec.bitstream.range_coder import Reader
 from rssmp_codec.profiles import listen_decoder, snr_decoder
 from scripts.training import tables
@@ -21,6 +29,7 @@ from scripts.training.coding import Example
 NETWORKS = ("snr", "listen", "envelope")
 WEIGHT_ONE, ACTIVATION_ONE = 1 << WEIGHT_BITS, 48
 LARGEST_FEATURE = 320
+PRIOR_LEVELS = 1500
 SAMPLES_A_CALL = 20000
 ADVANCE_PARAMETERS = tuple(inspect.signature(contexts.advance).parameters)
 
@@ -131,6 +140,20 @@ def train_network(features: Array, classes: Array, steps: int) -> Iterator[Array
         yield np.ascontiguousarray(fixed.T if layer is output else fixed)
 
 
+def refit_classes(recorder: Recorder, arrays: dict[str, Array]) -> Array:
+    """Move each distribution towards the classes that really occur where the networks pick it."""
+    seen = np.zeros((SPREADS * SHAPES, levels.CLASSES))
+    numbers = np.arange(len(seen), dtype=np.float64)[:, None]
+    for name, batches in recorder.features.items():
+        weights = Model(arrays).network(name)
+        for features, classes in zip(batches, recorder.classes[name], strict=True):
+            padding = (0, BATCH), (0, 2 * len(weights.hidden) - contexts.FEATURES)
+            picked = np.empty((len(classes), 1))
+            predict(np.pad(features, padding), *weights, numbers, picked)
+            np.add.at(seen, (picked[:, 0].astype(int), classes), 1)
+    return tables.as_counts(seen + PRIOR_LEVELS * tables.class_probabilities())
+
+
 def train(examples: list[Example], steps: int) -> dict[str, Array]:
     recorder = Recorder()
     for example in examples:
@@ -143,7 +166,7 @@ def train(examples: list[Example], steps: int) -> dict[str, Array]:
         )
         trained = train_network(features, classes, steps // 2 if name == "envelope" else steps)
         arrays[f"{name}_hidden"], arrays[f"{name}_output"] = trained
-    return arrays
+    return arrays | {"classes": refit_classes(recorder, arrays)}
 
 
 def untrained() -> dict[str, Array]:
