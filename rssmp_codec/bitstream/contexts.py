@@ -217,8 +217,6 @@ def _describe(
 
 @kernel
 def advance(
-    steps: tuple[int, int],
-    coded: Ints,
     blocks: Longs,
     stripes: Longs,
     sums: Ints,
@@ -233,13 +231,16 @@ def advance(
     distributions: Doubles,
     rows: Doubles,
     symbols: Ints,
+    first_step: int,
+    end_step: int,
+    coded: Ints,
 ) -> tuple[int, int]:
     """Take in the last step's classes, and give a row and a symbol for each level of these steps.
 
     Several steps at once need the classes beforehand. Returns the range of the last step's rows.
     """
     start = end = 0
-    for step in range(steps[0], steps[1]):
+    for step in range(first_step, end_step):
         for row in range(len(coded)):
             index, stripe, at = (
                 np.uint64(where[0, row]),

@@ -4,6 +4,7 @@ The network's distribution codes each magnitude's *class*. Signs, and the place 
 within its class, follow as uniform symbols.
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -83,9 +84,9 @@ def _code_classes(
         contexts.open_round(
             blocks, opening, known, history, layout.beneath, layout.guide, sums, planes, stripes
         )
-        coded = symbols[:0]
+        coded, advance = symbols[:0], partial(contexts.advance, blocks, stripes, *state)
         for step in range(0, STRIPE + 1, stride):
-            last, end = contexts.advance((step, step + stride), coded, blocks, stripes, *state)
+            last, end = advance(step, step + stride, coded)
             if not end:
                 break
             coded = coder.symbols(symbols[:end], rows[:end])[last:]

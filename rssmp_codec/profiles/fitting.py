@@ -123,7 +123,7 @@ class Fitter:
         middle = max((least + most) / 2, 1)
 
         def by_estimate(index: int) -> int:
-            window = 0.985 * middle, 1.015 * middle + 4
+            window = 0.988 * middle, 1.012 * middle + 4
             return solve(lambda at: self.round(at)[1], index, self.finest, *window, BYTES_SLOPE)
 
         guess = np.interp(middle, self.estimates().payload_bytes, survey.LOG2_STEPS)

@@ -38,13 +38,13 @@ from rssmp_codec.pursuit.tiling import Thoroughness
 __all__ = ["encode", "survey"]
 
 METHODS = {
-    "fast": Method(Diligence(Thoroughness((0,), 1), 0.3, 1, 0), (), 0),
+    "fast": Method(Diligence(Thoroughness((0,), 1), 0.4, 1, 0, 1), (), 0),
     "normal": Method(Diligence(Thoroughness((0, 2), 2), 0.15, 1, 0), (), 0),
     "best": Method(Diligence(Thoroughness((0, 1, 3), 4), 0.05, 3, 24), ((-1, -6), (-2, -5)), 0),
 }
 WHITENING = {"fast": (0.6, 6), "normal": (0.05, 12), "best": (0.02, 24)}
 """The error to leave, beside the coding noise, and the most rounds to spend on it."""
-ROUGH_WHITENING_KBPS = 40
+ROUGH_WHITENING_KBPS = 50
 """Up to this rate for a channel, the fast effort whitens roughly."""
 LARGEST_HEAD = 0.7
 """The share of a budget above which the envelope is made coarser."""

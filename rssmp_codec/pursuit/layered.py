@@ -25,6 +25,8 @@ class Diligence(NamedTuple):
     """The share of the bits, at the top of the spectrum, that choosing blocks may overlook."""
     subdictionaries: int
     sweeps: int
+    tiled_channels: int = 2
+    """How many of a pair's axes, stronger first, have a say in the blocks."""
 
 
 class Part(NamedTuple):
@@ -139,7 +141,11 @@ class LayeredPursuit:
     ) -> tuple[Source, Basis]:
         sizes = self.sizes
         view = tiling.decimate(
-            spectra / step, self._plain, self._frames, sizes[0], diligence.neglect
+            spectra[: diligence.tiled_channels] / step,
+            self._plain,
+            self._frames,
+            sizes[0],
+            diligence.neglect,
         )
         sources = [Source(subdictionary, 2 * sizes[-1]) for subdictionary in subdictionaries]
         found = [
