@@ -109,7 +109,10 @@ def encode_tuned(
         code_body(writer, (step, approximants), outlines, place)
         return writer.finish()
 
-    method = METHODS[search.effort]._replace(price=max(tuning.price, 0.02))
+    diligence, layerings, _ = METHODS[search.effort]
+    # At low rates the atoms keep to a narrow band, which is cheap to search more fully.
+    diligence = diligence._replace(neglect=min(diligence.neglect, tuning.kbps / 70))
+    method = Method(diligence, layerings, max(tuning.price, 0.02))
     fitter = Fitter(whites, place, search, method, write)
     if isinstance(goal, ByteBudget):
         return fitter.fit_bytes(goal, fixed)
