@@ -95,7 +95,7 @@ def _code_classes(
 def _code_details(coder: Coder, levels: Ints, classes: Ints) -> Ints:
     live = np.flatnonzero(classes > 0)
     values, classes = levels[live], classes[live]
-    negative = coder.uniforms(values < 0, np.full(len(live), 2, np.int32))
+    negative = coder.flags(values < 0)
     wide = np.flatnonzero(classes >= 8)
     starts, widths = CLASS_STARTS[classes[wide]], CLASS_WIDTHS[classes[wide]]
     high, low = np.divmod(np.abs(values[wide]) - starts, 1 << LOW_BITS)

@@ -21,6 +21,7 @@ LARGEST_UNIFORM = 1 << 16
 
 _ROWS = constriction.stream.model.Categorical(perfect=False)
 _UNIFORM = constriction.stream.model.Uniform()
+_FLAG = constriction.stream.model.Uniform(2)
 
 
 def as_rows(counts: Array) -> Doubles:
@@ -39,6 +40,9 @@ class Coder(ABC):
     @abstractmethod
     def _code(self, values: Any, *model: Any) -> Any: ...
 
+    @abstractmethod
+    def _code_many(self, values: Ints, model: Any) -> Ints: ...
+
     def symbol(self, value: int, model: Any) -> int:
         """One symbol under a `table`."""
         return int(self._code(value, model))
@@ -56,6 +60,10 @@ class Coder(ABC):
             result[coded] = self._code(values[coded].astype(np.int32), _UNIFORM, alphabets)
         return result
 
+    def flags(self, values: Array) -> Ints:
+        """As `uniforms` of size 2, but quicker."""
+        return self._code_many(values.astype(np.int32), _FLAG)
+
     def uniform(self, value: int, size: int) -> int:
         return int(self.uniforms(np.array([value]), np.array([size]))[0])
 
@@ -71,6 +79,10 @@ class Writer(Coder):
 
     def _code(self, values: Any, *model: Any) -> Any:
         self._encoder.encode(values, *model)
+        return values
+
+    def _code_many(self, values: Ints, model: Any) -> Ints:
+        self._encoder.encode(values, model)
         return values
 
     def copy(self) -> "Writer":
@@ -95,3 +107,7 @@ class Reader(Coder):
             return self._decoder.decode(*model)
         except AssertionError as error:
             raise DamagedError("the range coder's data is not valid") from error
+
+    def _code_many(self, values: Ints, model: Any) -> Ints:
+        read: Ints = self._code(values, model, len(values))
+        return read

@@ -55,7 +55,13 @@ class Bands:
 
     def spread(self, values: Floats) -> Floats:
         """A value for each bin up to the bandwidth, from one for each band."""
-        return np.asarray(values @ self.triangles)
+        # Most bins lie in a few wide bands, so two small products beat one large one.
+        band = len(self) * 2 // 3
+        edge = self.centres[band]
+        spread = np.empty((*values.shape[:-1], self.triangles.shape[1]), np.float32)
+        np.matmul(values[..., : band + 1], self.triangles[: band + 1, :edge], spread[..., :edge])
+        np.matmul(values[..., band:], self.triangles[band:, edge:], spread[..., edge:])
+        return spread
 
 
 @cache

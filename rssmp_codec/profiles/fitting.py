@@ -12,6 +12,7 @@ from rssmp_codec.bitstream.payload import STEPS, STEPS_PER_OCTAVE, Preamble, ste
 from rssmp_codec.dictionary.layer import Approximant
 from rssmp_codec.dictionary.mdct import LARGEST_SCALE, SMALLEST_SCALE
 from rssmp_codec.profiles import survey
+from rssmp_codec.profiles.layered import doubled
 from rssmp_codec.profiles.segment import ByteBudget, CodedSegment, Place, Search, Survey
 from rssmp_codec.profiles.step_search import solve
 from rssmp_codec.pursuit.layered import Decomposition, Diligence, LayeredPursuit
@@ -38,11 +39,7 @@ def normalise(samples: Floats) -> tuple[Preamble, Floats]:
     """Bring the peak to between 1/2 and 1, so that no gain overflows a power."""
     peaks = np.maximum(samples.max(1), -samples.min(1))
     exponent = math.frexp(peaks.max())[1]
-    # ldexp is slower, but float32 cannot hold the factor that the faintest signals need.
-    scaled = (
-        samples * np.float32(2.0**-exponent) if exponent > -120 else np.ldexp(samples, -exponent)
-    )
-    return Preamble(exponent, tuple(map(bool, peaks))), scaled
+    return Preamble(exponent, tuple(map(bool, peaks))), doubled(samples, -exponent)
 
 
 def step_index(step: float) -> int:

@@ -1,4 +1,4 @@
-"""What the two layered decoders share."""
+"""What the two layered profiles share in both directions."""
 
 from collections.abc import Iterable, Sequence
 
@@ -19,6 +19,11 @@ def setting_of(place: Place, network: str) -> Setting:
     return Setting(model, network, place.seed, place.index, place.frames, octave)
 
 
+def doubled(samples: Floats, times: int) -> Floats:
+    """ldexp is slower than a product, but float32 cannot hold the most extreme factors."""
+    return samples * np.float32(2.0**times) if abs(times) < 120 else np.ldexp(samples, times)
+
+
 def assemble(groups: Iterable[Iterable[Floats]], preamble: Preamble, place: Place) -> Floats:
     """Put each group's signals in their channels, at their true gain. `groups` may be lazy."""
     samples = np.zeros((place.channels, place.frames), np.float32)
@@ -26,7 +31,7 @@ def assemble(groups: Iterable[Iterable[Floats]], preamble: Preamble, place: Plac
     with np.errstate(all="ignore"):
         for channels, signals in zip(preamble.groups(place.groups), groups, strict=True):
             for channel, signal in zip(channels, signals, strict=True):
-                np.ldexp(signal, preamble.exponent, out=samples[channel])
+                samples[channel] = doubled(signal, preamble.exponent)
     return np.clip(samples, -_LARGEST, _LARGEST, out=samples)
 
 

@@ -5,11 +5,15 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import soundfile
+from scipy.signal import correlate
 
 import rssmp_codec as rssmp
 from rssmp_codec.arrays import Floats
 from scripts.bench.scores import RATE
+
+LONGEST_DELAY = 8192
 
 
 def ours(clip: Floats, kbps: float, rate: int = RATE, **options: object) -> tuple[int, Floats]:
@@ -23,6 +27,14 @@ def _ogg_audio_bytes(data: bytes) -> int:
     return sum(len(page) + 5 for page in pages if any(page[1:9]))
 
 
+def _aligned(decoded: Floats, clip: Floats) -> Floats:
+    """An MP3 of a low bitrate has no room to say how long its delay is."""
+    padded = np.pad(decoded, ((0, len(clip) + LONGEST_DELAY), (0, 0)))
+    matches = correlate(padded[: len(clip) + LONGEST_DELAY, 0], clip[:, 0], "valid")
+    delay = matches.argmax() if len(decoded) > len(clip) + 16 else 0
+    return padded[delay : delay + len(clip)]
+
+
 def _theirs(encode: str, decode: str, clip: Floats, kbps: float) -> tuple[int, Floats]:
     with tempfile.TemporaryDirectory() as folder:
         soundfile.write(Path(folder, "in.wav"), clip, RATE, "FLOAT")
@@ -31,8 +43,10 @@ def _theirs(encode: str, decode: str, clip: Floats, kbps: float) -> tuple[int, F
         for command in (encode.format(kbps=kbps, quality=vorbis_quality), decode):
             subprocess.run(command.split(), cwd=folder, check=True, capture_output=True)
         data = Path(folder, "coded").read_bytes()
-        decoded = soundfile.read(Path(folder, "out.wav"), len(clip), 0, None, "float32", True, 0)[0]
-    return _ogg_audio_bytes(data) if data.startswith(b"OggS") else len(data), decoded
+        decoded = soundfile.read(Path(folder, "out.wav"), dtype="float32", always_2d=True)[0]
+    return _ogg_audio_bytes(data) if data.startswith(b"OggS") else len(data), _aligned(
+        decoded, clip
+    )
 
 
 _FFMPEG = f"ffmpeg -i coded -ar {RATE} -c:a pcm_f32le out.wav"
