@@ -12,6 +12,7 @@ import signal
 import stat
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import AbstractContextManager, closing, nullcontext, suppress
+from functools import cache
 from typing import Any, NoReturn, Self, TypeVar
 
 from rssmp_codec.errors import OptionError, RssmpError, WorkerError
@@ -139,9 +140,23 @@ def _serve(channel: _Channel) -> NoReturn:
         os._exit(0)
 
 
+@cache
+def _thread_pools() -> Any:
+    import threadpoolctl
+
+    return threadpoolctl.ThreadpoolController()
+
+
+def _one_blas_thread() -> AbstractContextManager[object]:
+    """The codec's products are small, and BLAS's threads would fight the other workers."""
+    settled = os.environ.get("OPENBLAS_NUM_THREADS") == "1"  # As the command line leaves it.
+    return nullcontext() if settled else _thread_pools().limit(limits=1, user_api="blas")
+
+
 def _attempt(function: Callable[..., R], arguments: tuple[Any, ...]) -> R | Exception:
     try:
-        return function(*arguments)
+        with _one_blas_thread():
+            return function(*arguments)
     except Exception as error:
         if not isinstance(error, RssmpError):
             import traceback

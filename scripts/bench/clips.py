@@ -18,7 +18,9 @@ def excerpts(folder: Path, rate: int, seconds: float) -> list[Floats]:
             samples = file.read(int(seconds * file.samplerate), always_2d=True)[:, :2]
             samples = resample_poly(samples, rate, file.samplerate, window=("kaiser", 10))
             if samples.any():
-                found.append((np.round(samples * 26000) / 32768).astype(np.float32))
+                found.append(
+                    (np.round(samples * 26000).clip(-32768, 32767) / 32768).astype(np.float32)
+                )
     if not found:
         raise SystemExit(f"{folder} holds no sound files")
     return found

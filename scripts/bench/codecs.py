@@ -37,7 +37,7 @@ def _aligned(decoded: Floats, clip: Floats) -> Floats:
 
 def _theirs(encode: str, decode: str, clip: Floats, kbps: float) -> tuple[int, Floats]:
     with tempfile.TemporaryDirectory() as folder:
-        soundfile.write(Path(folder, "in.wav"), clip, RATE, "FLOAT")
+        soundfile.write(Path(folder, "in.wav"), (clip * 32768).astype(np.int16), RATE)
         # Vorbis refuses low bitrates, so it gets the quality that is nearest.
         vorbis_quality = max(kbps / clip.shape[1] / 8 - 4, -1)
         for command in (encode.format(kbps=kbps, quality=vorbis_quality), decode):
