@@ -66,6 +66,8 @@ CASES = [
     ("Encode 2000 mono clips of 0.5 s", CLIPS // 2, "rssmp encode -f clips --output-dir out", ""),
     ("Encode 30 minutes, 64 kb/s", 10 * SECONDS, "rssmp encode -f long.wav --bitrate 64", ""),
     ("Decode it", 10 * SECONDS, "rssmp decode long.rss - | wc -c", ""),
+    ("Encode 5 hours, 64 kb/s", 100 * SECONDS, "rssmp encode -f hours.wav --bitrate 64", ""),
+    ("Decode it", 100 * SECONDS, "rssmp decode hours.rss - | wc -c", ""),
     ("Encode 1 minute of 96 kHz 5.1", SECONDS // 3, "rssmp encode -f surround.wav", ""),
     ("`rssmp info`", 0, "rssmp info song.rss", ""),
     ("`rssmp --help`", 0, "rssmp --help", ""),
@@ -84,6 +86,7 @@ def write_inputs(folder: Path) -> None:
         "-i song.wav song.mp3",
         "-i song.wav song.m4a",
         "-stream_loop 9 -i song.wav long.wav",
+        "-stream_loop 99 -i song.wav hours.wav",
     ):
         subprocess.run(["ffmpeg", "-v", "error", *options.split()], check=True)
     os.mkdir("clips")

@@ -27,7 +27,7 @@ def test_network_of_model_1_fits_its_integers(network):
 @pytest.mark.parametrize("profile", ["snr", "listen"])
 def test_choices_of_model_2_are_positive_and_complete(profile):
     choices = MODEL_2[f"{profile}_choices"]
-    assert choices.shape == (326, 32)
+    assert choices.shape == (332, 32)
     assert choices.min() > 0 and (choices.sum(-1) == 2**24).all()
 
 
@@ -43,7 +43,7 @@ def test_counts_of_model_2_can_be_bundled(network):
 def test_network_of_model_2_fits_its_integers(network):
     """Weights fit 16 bits, and sums 32, whatever the payload: no input is over 400."""
     hidden, output = (np.abs(MODEL_2[f"{network}_{part}"]) for part in ("hidden", "output"))
-    assert hidden.shape[1] == 28 + 1 and output.shape == (6, len(hidden) + 1)
+    assert hidden.shape[1] == 32 + 1 and output.shape == (8, len(hidden) + 1)
     for layer, largest_input in (hidden, 400), (output, 2047):
         assert layer[:, :-1].max() < 2**15
         assert (largest_input * layer[:, :-1].sum(1) + layer[:, -1]).max() < 2**31

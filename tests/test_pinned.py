@@ -10,18 +10,18 @@ from tests.signals import RATE, sample, snr
 
 # Clip and option: bytes, SNR in dB, and the mask over the noise in dB.
 PINNED = {
-    ("bell", "quality", 2): (7515, 18.63, 12.50),
-    ("bell", "quality", 5): (32817, 24.46, 17.28),
-    ("bell", "snr", 20): (227, 20.02, 1.20),
-    ("choir", "quality", 2): (3391, 20.18, 8.71),
-    ("choir", "quality", 5): (8332, 27.09, 13.88),
-    ("choir", "snr", 20): (911, 20.08, 1.22),
-    ("guitar", "quality", 2): (7263, 22.73, 10.78),
-    ("guitar", "quality", 5): (17409, 29.78, 15.68),
-    ("guitar", "snr", 20): (1582, 20.08, -2.16),
-    ("percussion", "quality", 2): (12084, 18.24, 6.27),
-    ("percussion", "quality", 5): (31657, 25.94, 10.75),
-    ("percussion", "snr", 20): (4375, 20.13, 0.56),
+    ("bell", "quality", 2): (7379, 18.40, 12.45),
+    ("bell", "quality", 5): (31969, 24.31, 17.29),
+    ("bell", "snr", 20): (230, 20.06, 1.09),
+    ("choir", "quality", 2): (3359, 20.22, 8.70),
+    ("choir", "quality", 5): (8144, 26.98, 13.86),
+    ("choir", "snr", 20): (899, 20.08, 1.16),
+    ("guitar", "quality", 2): (7151, 22.64, 10.78),
+    ("guitar", "quality", 5): (16961, 29.74, 15.66),
+    ("guitar", "snr", 20): (1614, 20.17, -2.85),
+    ("percussion", "quality", 2): (11804, 18.25, 6.28),
+    ("percussion", "quality", 5): (31664, 25.84, 10.84),
+    ("percussion", "snr", 20): (4319, 20.08, 0.58),
 }
 
 

@@ -70,7 +70,7 @@ class Conversion:
     def _resampled(self, pieces: Iterable[Floats]) -> Iterator[Floats]:
         import soxr
 
-        # Only this quality works in doubles, so that a part agrees with the same part of the whole.
+        # Only this quality works in doubles, which keeps a part within a last bit of the whole.
         stream = soxr.ResampleStream(self._from, self._to, self._channels, "float32", "VHQ")
         taken = given = 0
         for piece in pieces:

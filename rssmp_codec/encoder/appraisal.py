@@ -16,6 +16,7 @@ from rssmp_codec.native.lanes import (
     LANES,
     Lanes,
     greatest,
+    interleave,
     least,
     load,
     ramp,
@@ -25,7 +26,7 @@ from rssmp_codec.native.lanes import (
     to_ints,
     where,
 )
-from rssmp_codec.native.maths import exp2, f32, rough_log2
+from rssmp_codec.native.maths import clip, exp2, f32, rough_log2
 from rssmp_codec.native.memory import Memory, empty, mark, release
 from rssmp_codec.syntax.contexts import BENEATH, GUIDE, HISTORY, LAST, MARGIN, ONE, OWN, PARTNER
 from rssmp_codec.syntax.levels import LARGEST_INDEX
@@ -36,14 +37,17 @@ NEXT = BENEATH
 DEAD = 0.45
 """A weight is expected to lose this much of its magnitude."""
 FEATURES = 12
-# The outputs after the bits of levels 0 to 4: those of the odd quantiser's zero, and the log of
-# what each further level adds.
-ODD_ZERO, SLOPE = 5, 6
+# The outputs after the bits of levels 0 to 4: those of the odd quantiser's zero, the log of what
+# each further level adds, and how far the decoder's refining will move levels 1 to 3.
+ODD_ZERO, SLOPE, MOVES, OUTPUTS = 5, 6, 7, 10
+LARGEST_MOVE = 0.6
+COST_UNIT, DEAREST = 128, 1023
+"""Costs are integers: so many to a squared step, and at most so many."""
 
 
 class Appraiser(NamedTuple):
     hidden: Annotated[Floats, "appraising_units appraising_inputs"]
-    output: Annotated[Floats, "eight appraising_sums"]
+    output: Annotated[Floats, "twelve appraising_sums"]
     trace: Ints
     """Empty but in training."""
 
@@ -59,20 +63,28 @@ class Rule(NamedTuple):
 
 
 class Offers(NamedTuple):
-    """For each remainder modulo 4 and each weight, the best level, and its error plus its price.
-
-    Zero stands in for a 3.
-    """
-
     levels: Ints
-    costs: Floats
+    """For each remainder modulo 4 and each weight, the best level. Zero stands in for a 3."""
+    costs: Ints
+    """By weight, turn and index's parity, in 16 bits: the error plus the price, less the least."""
+    moves: Floats
+    """For levels 1 to 3 and each weight, what refining is expected to add to the magnitude."""
 
 
 @kernel
 def new_offers(memory: Memory, count: int) -> Offers:
     # An odd number of cache lines keeps the rows from evicting each other.
-    shape = 4, count + 2 * LANES & -LANES | LANES
-    return Offers(empty(memory, shape, np.int32), empty(memory, shape, np.float32))
+    room = count + 2 * LANES & -LANES | LANES
+    levels, costs = empty(memory, (4, room), np.int32), empty(memory, 2 * room, np.int32)
+    return Offers(levels, costs, empty(memory, (OUTPUTS - MOVES, room), np.float32))
+
+
+@inline
+def as_refined(offers: Offers, k: int, levels: Lanes) -> Lanes:
+    move = splat(f32(0))
+    for n in range(OUTPUTS - MOVES):
+        move = where(abs(levels) == n + 1, load(offers.moves[n], k), move)
+    return to_floats(levels) + where(levels < 0, -move, move)
 
 
 @kernel
@@ -124,6 +136,34 @@ def _describe(context: Ints, k: int, features: Floats) -> None:
         store(features, n * LANES, values)
 
 
+@inline
+def _offer(
+    rule: Rule, outputs: Floats, aim: Lanes, remainder: int, offers: Offers, at: int
+) -> Lanes:
+    """Stores the level and its move, and returns its cost."""
+    level = (to_ints(aim * 0.25 + (0.5 - remainder / 4)) << 2) + remainder
+    first, miss = 4 - remainder % 2, to_floats(level) - aim
+    slope = exp2(least(load(outputs, SLOPE * LANES), 3))
+    far = load(outputs, first * LANES) + slope * to_floats(level - first)
+    bits = where(level < 3, load(outputs, remainder * LANES), far)
+    if remainder:
+        move = clip(load(outputs, (MOVES + remainder - 1) * LANES), -LARGEST_MOVE, LARGEST_MOVE)
+        store(offers.moves[remainder - 1], at, move)
+        miss += where(level < 4, move, f32(0))
+    cost = miss * miss + (bits + where(level > 0, f32(rule.surcharge), f32(0))) * rule.price
+    if remainder == 3:
+        none = aim * aim + load(outputs, ODD_ZERO * LANES) * rule.price
+        level, cost = where(none < cost, 0, level), least(none, cost)
+    store(offers.levels[remainder], at, level)
+    return cost
+
+
+@inline
+def _paired(even: Lanes, odd: Lanes, best: Lanes) -> Lanes:
+    low = to_ints(least((even - best) * COST_UNIT + 0.5, DEAREST))
+    return low | to_ints(least((odd - best) * COST_UNIT + 0.5, DEAREST)) << 16
+
+
 @kernel
 def appraise(
     memory: Memory,
@@ -136,30 +176,24 @@ def appraise(
 ) -> None:
     """The span has the place of the first offer, and their number. It goes on to a vector."""
     marked, net, (at, count) = mark(memory), rule.appraiser, span
-    features, bits = (
-        empty(memory, FEATURES * LANES, np.float32),
-        empty(memory, 8 * LANES, np.float32),
-    )
+    features = empty(memory, (FEATURES + 1) * LANES, np.float32)
     units = empty(memory, len(net.hidden) * LANES, np.float32)
+    outputs = empty(memory, len(net.output) * LANES, np.float32)
     store(features, (FEATURES - 1) * LANES, splat(f32(kind)))
     for k in range(0, count, LANES):
         _describe(context, k, features)
         dense(net.hidden, features, 0.0, units)
-        dense(net.output, units, -64.0, bits)
-        if is_wanted(net.trace, APPRAISING):
-            note(net.trace, APPRAISING, at + k, count - k, features)
+        dense(net.output, units, -64.0, outputs)
         aim = least(abs(load(weights, k)), 2 * LARGEST_INDEX - 8)
-        slope = exp2(least(load(bits, SLOPE * LANES), 3))
-        for remainder in range(4):
-            level = (to_ints(aim * 0.25 + (0.5 - remainder / 4)) << 2) + remainder
-            first = 4 - remainder % 2
-            far = load(bits, first * LANES) + slope * to_floats(level - first)
-            own = where(level < 3, load(bits, remainder * LANES), far)
-            miss = to_floats(level) - aim
-            cost = miss * miss + (own + where(level > 0, f32(rule.surcharge), f32(0))) * rule.price
-            if remainder == 3:
-                none = aim * aim + load(bits, ODD_ZERO * LANES) * rule.price
-                level, cost = where(none < cost, 0, level), least(none, cost)
-            store(offers.costs[remainder], at + k, cost)
-            store(offers.levels[remainder], at + k, level)
+        if is_wanted(net.trace, APPRAISING):
+            store(features, FEATURES * LANES, aim)
+            note(net.trace, APPRAISING, at + k, count - k, features)
+        zero = _offer(rule, outputs, aim, 0, offers, at + k)
+        one = _offer(rule, outputs, aim, 1, offers, at + k)
+        two = _offer(rule, outputs, aim, 2, offers, at + k)
+        three = _offer(rule, outputs, aim, 3, offers, at + k)
+        best = least(least(zero, one), least(two, three))
+        low, high = interleave(_paired(zero, two, best), _paired(three, one, best))
+        store(offers.costs, 2 * (at + k), low)
+        store(offers.costs, 2 * (at + k) + LANES, high)
     release(memory, marked)

@@ -25,6 +25,8 @@ class Layer(NamedTuple):
     fields: BlockFields
     error: float
     """In squared steps."""
+    misses: Floats
+    """What rounding and refining add to the weights. Empty for a lone layer."""
 
 
 class Approximant(NamedTuple):
@@ -67,15 +69,23 @@ def _sketch(group: Group, layering: Layering) -> Sketch:
 
 
 def _round(
-    group: Group, part: Part, weights: Floats, gain: float, step: int, rule: Rule, faintest: float
+    group: Group, part: Part, gain: float, step: int, rule: Rule, faintest: float, alone: bool
 ) -> Layer:
+    weights = part.weights
     blocks, channels = len(part.basis.edges) - 1, len(weights)
-    shapes = (channels,), (channels, 2), (MOST_SOURCES,), (MOST_SOURCES, len(ZONES))
-    tops, fills, lags, gains = (np.empty((blocks, *shape), np.int32) for shape in shapes)
-    fields = BlockFields(tops, fills, lags, gains, np.empty(weights.shape, np.int32))
+    each_block = (
+        (channels,),
+        (channels,),
+        (channels, 2),
+        (MOST_SOURCES,),
+        (MOST_SOURCES, len(ZONES)),
+    )
+    shapes = [*((blocks, *shape) for shape in each_block), weights.shape]
+    fields = BlockFields._make(np.empty(shape, np.int32) for shape in shapes)
     past = np.zeros((channels, group.signals.shape[1] if len(part.lags) else 0), np.float32)
-    arguments = part.basis, rule, faintest, weights, gain, part.lags, past, fields
-    return Layer(part, fields, round_layer(group.memory(), group.scale(step), *arguments))
+    misses = np.empty((channels, 0) if alone else weights.shape, np.float32)
+    arguments = part.basis, rule, faintest, weights, gain, part.lags, past, fields, misses
+    return Layer(part, fields, round_layer(group.memory(), group.scale(step), *arguments), misses)
 
 
 def rounded(
@@ -88,18 +98,17 @@ def rounded(
     own_step, parts, residual = decomposition
     gain = gain_between(own_step, step)
     if residual is None:
-        return Approximant(
-            group, step, [_round(group, parts[0], parts[0].weights, gain, step, rule, faintest)]
-        )
+        return Approximant(group, step, [_round(group, parts[0], gain, step, rule, faintest, True)])
     residual, held = residual.copy(), [part.weights * np.float32(gain) for part in parts]
     for _ in range(ROUNDING_SWEEPS):
         layers = []
         for n, part in enumerate(parts):
-            weights = held[n] + group.analyse(residual, part.basis, step)
-            layers.append(
-                _round(group, part, weights, 1, step, rule, faintest if part is parts[-1] else 1e30)
+            found = group.analyse(residual, part.basis, step)
+            aim, fill = (
+                part._replace(weights=held[n] + found),
+                faintest if part is parts[-1] else 1e30,
             )
-            levels = layers[-1].fields.levels.astype(np.float32)
-            group.add(held[n] - levels, part.basis, step, residual)
-            held[n] = levels
+            layers.append(_round(group, aim, 1, step, rule, fill, False))
+            group.add(-found - layers[-1].misses, part.basis, step, residual)
+            held[n] = aim.weights + layers[-1].misses
     return Approximant(group, step, layers)

@@ -111,7 +111,7 @@ class Fitter:
         for group, (sample, _) in zip(self._groups, self._samples, strict=True):
             factor = decimation(sample * gain, group.sizes[0], diligence.neglect)
             pursuits.append(LayeredPursuit(group, step, diligence, weighing, factor))
-        self._decompositions = [pursuit.single_layer() for pursuit in pursuits]
+        self._decompositions = [self._single(pursuit) for pursuit in pursuits]
         room = FINEST_OCTAVES - math.log2(max(*(each.peak for each in self._decompositions), 1e-20))
         self.finest = min(max(step + round(room * STEPS_PER_OCTAVE), 0), STEPS - 1)
         better = min(refine(step), self.finest)
@@ -123,6 +123,13 @@ class Fitter:
                 if saved > 0:
                     self._decompositions[n], self._rounded = layered, []
         return better
+
+    def _single(self, pursuit: LayeredPursuit) -> Decomposition:
+        """Only the real model can tell the shifts apart: the tiling's costs are too rough."""
+        if pursuit.diligence.subdictionaries == 1:
+            return pursuit.single_layer()
+        found = map(pursuit.single_layer, range(pursuit.diligence.subdictionaries))
+        return min(found, key=lambda each: self._cost(pursuit, each)[1])
 
     def _layered(
         self, pursuit: LayeredPursuit, single: Decomposition
@@ -169,12 +176,16 @@ class Fitter:
 
     def fit_bytes(self, budget: ByteBudget) -> CodedSegment:
         fixed = round(byte_count([self._opening, *(group.envelope for group in self._groups)]))
-        least, most = max(budget.least - fixed, 0), max(budget.most - fixed, 0)
+        least, most = (max(bound - fixed, 0) for bound in budget.widened[:2])
         middle = max((least + most) / 2, 1)
 
         def by_estimate(step: int) -> int:
-            weights = [(each.parts[0].weights, 1) for each in self._decompositions]
-            return max(step + _step_for(middle, surveyed(weights)) - UNIT_STEP, 0)
+            parts = [each.parts[0] for each in self._decompositions]
+            rows = sum(len(part.basis.edges) * len(part.weights) for part in parts)
+            size = max(middle - estimates.BLOCK_BYTES * rows, middle / 2)
+            step += round(estimates.octaves_finer(self._method.rule.price) * STEPS_PER_OCTAVE)
+            survey = surveyed([(part.weights, 1) for part in parts])
+            return max(step + _step_for(size, survey) - UNIT_STEP, 0)
 
         guess = _step_for(middle, self.estimates())
         self.aim(guess)

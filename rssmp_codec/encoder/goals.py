@@ -38,6 +38,14 @@ class ByteBudget(NamedTuple):
 
     least: int
     most: int
+    leeway: float = 0
+    """The share by which either may be passed, where that saves a second try."""
+
+    @property
+    def widened(self) -> "ByteBudget":
+        return ByteBudget(
+            round(self.least * (1 - self.leeway)), round(self.most * (1 + self.leeway))
+        )
 
 
 class ErrorBudget(NamedTuple):

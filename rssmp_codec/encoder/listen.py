@@ -24,9 +24,9 @@ from rssmp_codec.syntax.place import Place
 
 DILIGENCE = {
     "fast": Diligence(starts=1, steep_slopes=False, neglect=0.5),
-    "normal": Diligence(starts=2, steep_slopes=True, neglect=0.2, lags=2),
+    "normal": Diligence(starts=2, steep_slopes=True, neglect=0.1, lags=2),
     "best": Diligence(
-        starts=4, steep_slopes=True, neglect=0.05, subdictionaries=3, lags=6,
+        starts=4, steep_slopes=True, neglect=0.05, subdictionaries=6, lags=6,
         layerings=((-1, -6),), sweeps=15, promise=-0.03,
     ),
 }  # fmt: skip

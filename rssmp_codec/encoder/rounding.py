@@ -8,7 +8,7 @@ from rssmp_codec.arrays import Floats, Ints
 from rssmp_codec.decoder.format2.masking import bins_used
 from rssmp_codec.decoder.format2.synthesis import Transforms, add_block, add_shares, recall
 from rssmp_codec.dictionary.mdct import Block
-from rssmp_codec.encoder.appraisal import DEAD, NEXT, Rule, appraise, expect, new_offers
+from rssmp_codec.encoder.appraisal import DEAD, NEXT, Rule, appraise, as_refined, expect, new_offers
 from rssmp_codec.encoder.basis import (
     Basis,
     Scale,
@@ -21,6 +21,7 @@ from rssmp_codec.encoder.basis import (
 )
 from rssmp_codec.encoder.borrowing import SOURCE_BITS, choose_gains
 from rssmp_codec.encoder.filling import choose_fill
+from rssmp_codec.encoder.harmonics import choose_period
 from rssmp_codec.encoder.trellis import round_weights
 from rssmp_codec.native.kernels import entry, kernel
 from rssmp_codec.native.lanes import (
@@ -59,6 +60,7 @@ class BlockFields(NamedTuple):
     """All that a layer's syntax says of its blocks, but for their shapes."""
 
     tops: Annotated[Ints, "blocks channels"]
+    periods: Annotated[Ints, "blocks channels"]
     fills: Annotated[Ints, "blocks channels two"]
     """The noise's top, and its damping."""
     lags: Annotated[Ints, "blocks sources"]
@@ -126,17 +128,17 @@ def _round_row(
     """Returns the top and the squared error. The misses replace the target."""
     top = _top_for(min(_reach(target, LEAST_WEIGHT + 2 * rule.price), used), used, former)
     marked, count = mark(memory), bins_below(top, used)
-    offers = new_offers(memory, count)
+    offers = new_offers(memory, len(target))
     appraise(memory, rule, context, duration - 10, target, (0, count), offers)
     round_weights(memory, offers, target[:count], levels, rule.appraiser.trace)
-    release(memory, marked)
     fill(levels[count:], 0)
     squares = splat(f32(0))
     for k in range(0, len(target), LANES):
-        miss = to_floats(load(levels, k)) - load(target, k)
+        miss = as_refined(offers, k, load(levels, k)) - load(target, k)
         squares += miss * miss
         store(target, k, miss)
         store(context[OWN], MARGIN + k, magnitude_of(load(levels, k)))
+    release(memory, marked)
     while count and not levels[count - 1]:
         count -= 1
     return min(_top_for(count, used, former), top), total(squares)
@@ -154,17 +156,19 @@ def round_layer(
     offered: Annotated[Ints, "borrowers sources"],
     past: Signals,
     fields: BlockFields,
+    misses: Annotated[Floats, "channels missed"],
 ) -> float:
     """Rounds the weights times the gain, and returns the squared error.
 
     Noise is to fill wherever their power is over `faintest`. If lags are offered, the past starts
-    as silence and ends as the decoder's.
+    as silence and ends as the decoder's. The misses may be empty.
     """
     channels, longest, borrows = len(weights), scale.longest, len(offered) > 0
     transforms, error, former = transforms_of(memory, scale), 0.0, LANES
     targets = empty(memory, (channels, longest), np.float32)
     rows = empty(memory, (channels, longest), np.float32)
     contexts = new_contexts(memory, channels, longest)
+    period = 0
     fill(fields.lags, 0)
     fill(fields.fills, 0)
     fill(fields.tops, 0)
@@ -185,6 +189,9 @@ def round_layer(
             gains = fields.gains[index]
             _take_past(transforms, past, block, used, offered[index], lags, gains, rows, targets)
         for axis in range(channels):
+            for k in range(0, size * borrows, LANES):
+                borrowed = load(weights[axis], offset + k) * gain - load(targets[axis], k)
+                store(rows[axis], k, borrowed)
             expect(targets[axis, :size], 1.0, DEAD, contexts[axis, OWN])
         for axis in range(channels):
             context, levels = contexts[axis], fields.levels[axis, offset : offset + size]
@@ -200,10 +207,13 @@ def round_layer(
             target, before = targets[axis, :size], fields.tops[last, axis]
             top, missed = _round_row(memory, rule, context, duration, target, used, before, levels)
             fields.tops[index, axis], error = top, error + missed
+            found = choose_period(memory, context[OWN], bins_below(top, used), period)
+            fields.periods[index, axis], period = found, found if found else period
             close_context(context, size, index)
             for k in range(0, size * borrows, LANES):
-                store(target, k, load(weights[axis], offset + k) * gain + load(target, k))
+                store(rows[axis], k, load(rows[axis], k) + to_floats(load(levels, k)))
+            copy(target, misses[axis, offset : offset + size])
         if borrows:
-            add_block(transforms, targets, block, used, past)
+            add_block(transforms, rows, block, used, past)
         former = size
     return error

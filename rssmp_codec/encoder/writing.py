@@ -103,7 +103,8 @@ def write_layer(
                 top, damping = fields.fills[index, axis, 0], fields.fills[index, axis, 1]
                 layers.code_noise(coder, model.choices, walk, axis, top, damping)
             used, top = bins_used(masking, block.size), fields.tops[index, axis]
-            layers.code_atoms(memory, coder, model.choices, model.atoms, walk, axis, used, top)
+            about = walk, axis, used, top, fields.periods[index, axis]
+            layers.code_atoms(memory, coder, model.choices, model.atoms, *about)
         layers.end_block(walk, block, sketches.own)
     return int(coder.state[POSITION])
 

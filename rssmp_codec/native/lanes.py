@@ -93,11 +93,6 @@ def reverse(values: Lanes) -> Lanes:
     return values[::-1]
 
 
-def permute(values: Lanes, places: Lanes) -> Lanes:
-    """Quick where the places are constants."""
-    return values[places]
-
-
 def lowest(values: Lanes) -> Any:
     """Of floats, none of which is NaN."""
     return values.min()
@@ -117,6 +112,26 @@ def transpose(source: Floats, source_stride: int, target: Floats, target_stride:
     """A square of 16 vectors, each a stride after the last. The two squares may be one."""
     places = ramp()[:, None] * np.array([source_stride, target_stride])[:, None, None] + ramp()
     target[places[1]] = source[places[0]].T
+
+
+def least_halves(first: Lanes, second: Lanes) -> Lanes:
+    """This and the next three take each vector as 32 signed numbers of 16 bits."""
+    return np.minimum(first.view(np.int16), second.view(np.int16)).view(np.int32)
+
+
+def halves_below(first: Lanes, second: Lanes) -> int:
+    """A bit for each half, from the lowest."""
+    return int((first.view(np.int16) < second.view(np.int16)) @ (1 << np.arange(2 * LANES)))
+
+
+def permute_halves(values: Lanes, places: Lanes) -> Lanes:
+    """Quick where the places are constants."""
+    return values.view(np.int16)[places.view(np.int16)].view(np.int32)
+
+
+def deinterleave_halves(low: Lanes, high: Lanes) -> tuple[Lanes, Lanes]:
+    both = np.concatenate([low, high]).view(np.int16)
+    return both[::2].copy().view(np.int32), both[1::2].copy().view(np.int32)
 
 
 def pair_at(values: Shorts, start: int) -> Lanes:

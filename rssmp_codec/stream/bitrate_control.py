@@ -30,6 +30,8 @@ LOWEST_LISTENING_KBPS = 3
 """For each channel."""
 
 _ROUNDS = 12
+_LEEWAY, _FEWEST_TO_AVERAGE = 0.04, 4
+"""Among so many segments, small misses of the budgets mostly cancel."""
 
 
 def byte_budgets(
@@ -44,6 +46,16 @@ def byte_budgets(
         number: ByteBudget(min(low, high), high)
         for number, low, high in zip(numbers, lows, highs, strict=True)
     }
+
+
+def _worst(budgets: dict[int, ByteBudget], draft: Draft, excess: float) -> dict[int, ByteBudget]:
+    """The fewest whose return to their budgets takes off so many bytes, which may be negative."""
+    sign, left, chosen = math.copysign(1, excess), abs(excess), {}
+    misses = {n: sign * (draft.size(n) - (b.least + b.most) / 2) for n, b in budgets.items()}
+    for number in sorted(misses, key=lambda n: -misses[n]):
+        if left > 0 and not budgets[number].least <= draft.size(number) <= budgets[number].most:
+            chosen[number], left = budgets[number], left - misses[number]
+    return chosen
 
 
 class _TooSmall(Exception):
@@ -124,11 +136,14 @@ def _meet(
             outlines, free, window.aimed_least * target - taken, window.aimed_most * target - taken
         )
         if coded:
-            budgets = {n: b for n, b in budgets.items() if not b.least <= draft.size(n) <= b.most}
+            nearest = np.clip(size / target, window.aimed_least + 0.005, window.aimed_most - 0.005)
+            budgets = _worst(budgets, draft, size - float(nearest) * target)
+        elif len(sounding) >= _FEWEST_TO_AVERAGE:
+            budgets = {n: budget._replace(leeway=_LEEWAY) for n, budget in budgets.items()}
         draft.update(passes.code(budgets.get))
         coded, fixed = True, framing()
-        smallest |= {n for n, budget in budgets.items() if draft.size(n) > budget.most}
-        largest |= {n for n, budget in budgets.items() if draft.size(n) < budget.least}
+        smallest |= {n for n, budget in budgets.items() if draft.size(n) > budget.widened.most}
+        largest |= {n for n, budget in budgets.items() if draft.size(n) < budget.widened.least}
         size = fixed + payloads(sounding)
         stuck = smallest if size > window.most * target else largest
         free = [number for number in sounding if number not in stuck]

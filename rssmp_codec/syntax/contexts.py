@@ -20,21 +20,25 @@ from rssmp_codec.native.lanes import (
     splat,
     store,
     to_floats,
+    total,
+    where,
 )
 from rssmp_codec.native.memory import Memory, zeros
 
-ROWS = 11
-LAST, HISTORY, LAST_GUIDE, PAST_GUIDE, BENEATH, OWN, PARTNER, GUIDE, GAIN, LEVEL, QUANTISER = range(
-    ROWS
-)
-"""The first four are carried from block to block. The last two are the row's own result."""
+ROWS = 13
+LAST, HISTORY, LAST_GUIDE, PAST_GUIDE, BENEATH, OWN, PARTNER, GUIDE, GAIN, ALIKE = range(10)
+"""The first four are carried from block to block. ALIKE is a mean of the blocks of this size."""
+LEVEL, QUANTISER, SPREAD = range(10, ROWS)
+"""The row's own result."""
 MARGIN = 2 * LANES
 ONE = 64
 LARGEST_CONTEXT = 1 << 17
 MEMORY = 8
 """The history and the past guide are means of about this many blocks."""
-PAIRS = 12
+PAIRS = 14
 """Of the features that `describe` gives."""
+SHORTEST_PERIOD = LANES + 1
+"""A shorter one would reach levels that are predicted at the same time."""
 
 
 @kernel
@@ -68,14 +72,20 @@ def open_context(context: Ints, former: int, size: int) -> None:
         resample(context[row, MARGIN:], former if row < BENEATH else size, size)
 
 
+@inline
+def follow(mean: Ints, own: Ints, size: int, share: int) -> None:
+    """Move a running mean by so many 64ths of the way."""
+    for k in range(0, size, LANES):
+        store(mean, k, load(mean, k) + ((load(own, k) - load(mean, k)) * share >> 6))
+
+
 @kernel
 def close_context(context: Ints, size: int, age: int) -> None:
     """`age` counts the blocks before this one."""
     share = 64 // min(age + 1, MEMORY)
+    follow(context[HISTORY, MARGIN:], context[OWN, MARGIN:], size, share)
     for k in range(MARGIN, MARGIN + size, LANES):
-        own, history = load(context[OWN], k), load(context[HISTORY], k)
-        store(context[HISTORY], k, history + ((own - history) * share >> 6))
-        store(context[LAST], k, own)
+        store(context[LAST], k, load(context[OWN], k))
         guide, past = load(context[GUIDE], k), load(context[PAST_GUIDE], k)
         store(context[PAST_GUIDE], k, past + ((guide - past) * share + 32 >> 6))
         store(context[LAST_GUIDE], k, guide)
@@ -128,19 +138,34 @@ def _mean_at(row: Ints, at: int) -> Lanes:
 
 
 @inline
-def describe(context: Ints, first: int, features: Ints) -> None:
+def _below(row: Ints, at: int) -> Lanes:
+    """Of the 32 bins below, in every lane."""
+    return mean(splat(total(load(row, at - 2 * LANES) + load(row, at - LANES)) >> 5))
+
+
+@inline
+def _echo(row: Ints, at: int) -> Lanes:
+    at = max(at, 1)
+    return tap(load(row, at - 1) + 2 * load(row, at) + load(row, at + 1) >> 1)
+
+
+@inline
+def describe(context: Ints, first: int, period: int, features: Ints) -> None:
     """A vector for each pair of features, of the 16 bins from `first`. None is negative."""
     at, last, history = MARGIN + first, context[LAST], context[HISTORY]
-    partner, beneath = context[PARTNER], context[BENEATH]
-    _put(features, 0, _tap_at(last, at - 2), _tap_at(last, at - 1))
-    _put(features, 1, _tap_at(last, at), _tap_at(last, at + 1))
-    _put(features, 2, _tap_at(last, at + 2), wide(last, at - 5))
-    _put(features, 3, _mean_at(history, at - 2), _mean_at(history, at - 1))
-    _put(features, 4, _mean_at(history, at), _mean_at(history, at + 1))
-    _put(features, 5, wide(history, at - 12), wide(history, at))
-    _put(features, 6, _tap_at(partner, at - 1), _tap_at(partner, at))
-    _put(features, 7, _tap_at(partner, at + 1), wide(partner, at - 12))
-    _put(features, 8, wide(partner, at - 3), _tap_at(beneath, at))
-    _put(features, 9, wide(beneath, at - 5), load(context[GUIDE], at))
-    _put(features, 10, load(context[LAST_GUIDE], at), load(context[PAST_GUIDE], at))
-    _put(features, 11, load(context[GAIN], at), compand(ramp() + (first + 1)))
+    own, partner, beneath, alike = context[OWN], context[PARTNER], context[BENEATH], context[ALIKE]
+    away = period if period else at
+    _put(features, 0, _tap_at(last, at - 1), _tap_at(last, at))
+    _put(features, 1, _tap_at(last, at + 1), tap(load(last, at - 2) + load(last, at + 2) >> 1))
+    _put(features, 2, wide(last, at - 5), _mean_at(history, at - 1))
+    _put(features, 3, _mean_at(history, at), _mean_at(history, at + 1))
+    _put(features, 4, wide(history, at - 12), wide(history, at))
+    _put(features, 5, _mean_at(alike, at), wide(alike, at - 5))
+    _put(features, 6, _tap_at(partner, at), tap(load(partner, at - 1) + load(partner, at + 1) >> 1))
+    _put(features, 7, wide(partner, at - 5), _tap_at(beneath, at))
+    _put(features, 8, wide(beneath, at - 5), load(context[GUIDE], at))
+    _put(features, 9, load(context[LAST_GUIDE], at), load(context[PAST_GUIDE], at))
+    _put(features, 10, load(context[GAIN], at), compand(ramp() + (first + 1)))
+    _put(features, 11, _below(own, at), _below(last, at))
+    _put(features, 12, _echo(own, at - away), _echo(own, at - 2 * away))
+    _put(features, 13, where(ramp() + first < away, 0, 64), 4 * ramp())

@@ -109,7 +109,7 @@ def _code_speed(
             32 * channel * (1 + joint),
             16 * min(age, 6),
         )
-        state = code_levels(memory, coder, net, context, MOST_BANDS, top, traits, state)
+        state = code_levels(memory, coder, net, context, MOST_BANDS, top, 0, traits, state)
         copy(row, levels[frame])
         close_context(context, MOST_BANDS, age + 2)
         note(coder.trace, LEVELS, NO_CHANNEL, frame, row[:top])

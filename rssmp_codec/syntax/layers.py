@@ -16,12 +16,15 @@ from rssmp_codec.syntax import choices as tables
 from rssmp_codec.syntax.choices import choose
 from rssmp_codec.syntax.coder import Coder, large_uniform, uniform
 from rssmp_codec.syntax.contexts import (
+    ALIKE,
     BENEATH,
     GAIN,
     MARGIN,
     OWN,
     PARTNER,
+    SHORTEST_PERIOD,
     close_context,
+    follow,
     new_contexts,
     open_context,
     resample,
@@ -45,8 +48,14 @@ FRACTIONS, TAPS = 8, 12
 """Lags are in eighths of a frame, and a filter of TAPS gives what lies between frames."""
 RECENT = 6
 
+PERIODS = 256
+"""A row may say at what distance, in bins, its magnitudes repeat."""
+NO_PERIOD, FORMER_PERIOD, NEW_PERIOD = range(3)
+ALIKE_MEMORY = 12
+
 # Items of `Walk.counts`. The last three are for each channel. A top and a fill index TOPS.
-START, RISE, SIZE, FORMER, AGE, SOURCES, UNDER, TOP, _, FILL, _, DAMPING, _ = range(13)
+START, RISE, SIZE, FORMER, AGE, SOURCES, UNDER, PERIOD, PERIOD_KIND = range(9)
+TOP, _, FILL, _, DAMPING, _ = range(9, 15)
 
 
 class Layering(NamedTuple):
@@ -80,6 +89,8 @@ class Walk(NamedTuple):
     gains: Ints
     """By source and zone."""
     contexts: Ints
+    alike: Ints
+    """By channel. From each size on lie its blocks' mean magnitudes, and below 16 their numbers."""
 
 
 @entry
@@ -111,9 +122,9 @@ def begin_layer(
     counts[START], counts[RISE], counts[SIZE] = origin, SMALLEST_BLOCK, SMALLEST_BLOCK
     counts[DAMPING] = counts[DAMPING + 1] = UNDAMPED
     gains = zeros(memory, (MOST_SOURCES, len(ZONES)), np.int32)
-    return Walk(
-        place, origin, longest, counts, lags, gains, new_contexts(memory, channels, longest)
-    )
+    alike = zeros(memory, (channels, 2 * longest + LANES), np.int32)
+    contexts = new_contexts(memory, channels, longest)
+    return Walk(place, origin, longest, counts, lags, gains, contexts, alike)
 
 
 @inline
@@ -242,6 +253,16 @@ def code_noise(
 
 
 @kernel
+def _code_period(coder: Coder, choices: Ints, counts: Longs, channel: int, period: int) -> int:
+    kind = NO_PERIOD if not period else FORMER_PERIOD if period == counts[PERIOD] else NEW_PERIOD
+    table = tables.PERIODS + 3 * channel + counts[PERIOD_KIND]
+    counts[PERIOD_KIND] = kind = choose(coder, choices, table, kind, NEW_PERIOD + 1)
+    if kind == NEW_PERIOD:
+        counts[PERIOD] = SHORTEST_PERIOD + uniform(coder, period - SHORTEST_PERIOD, PERIODS)
+    return int(counts[PERIOD]) if kind else 0
+
+
+@kernel
 def code_atoms(
     memory: Memory,
     coder: Coder,
@@ -251,8 +272,9 @@ def code_atoms(
     channel: int,
     used: int,
     top: int,
+    period: int,
 ) -> None:
-    """One channel's top and levels."""
+    """One channel's top, period and levels."""
     counts, context = walk.counts, walk.contexts[channel]
     size, change = counts[SIZE], doublings(counts[SIZE]) - doublings(counts[FORMER])
     table = tables.TOPS + 3 * counts[TOP + channel] + clip(change + 1, 0, 2)
@@ -261,7 +283,13 @@ def code_atoms(
         copy(walk.contexts[0, OWN, MARGIN:], context[PARTNER, MARGIN : MARGIN + size])
     duration = clip(doublings(size) - octave_of(walk.place.sample_rate), 3, 15)
     traits = 16 * duration, 16 * clip(change + 4, 0, 8), 64 * channel, 16 * min(counts[AGE], 6)
-    code_levels(memory, coder, net, context, size, bins_below(top, used), traits, 0)
+    count, alike, scale = bins_below(top, used), walk.alike[channel], doublings(size // LANES)
+    if count > 2 * SHORTEST_PERIOD:
+        period = _code_period(coder, choices, counts, channel, period)
+    copy(alike[size:], context[ALIKE, MARGIN : MARGIN + size])
+    code_levels(memory, coder, net, context, size, count, period, traits, 0)
+    alike[scale] = min(alike[scale] + 1, ALIKE_MEMORY)
+    follow(alike[size:], context[OWN, MARGIN:], size, 64 // alike[scale])
 
 
 @kernel

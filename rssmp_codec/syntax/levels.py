@@ -1,7 +1,7 @@
 """A row of levels: atoms and envelope alike.
 
 Two mid-tread quantisers take turns. One has the even levels, and the other has zero and the odd
-ones. A machine of 32 states, driven by the parity of each level's *index* in its own quantiser,
+ones. A machine of 256 states, driven by the parity of each level's *index* in its own quantiser,
 says whose turn it is. A small integer network picks each index's distribution.
 """
 
@@ -22,10 +22,11 @@ from rssmp_codec.syntax.coder import (
     open_bundle,
     uniform,
 )
-from rssmp_codec.syntax.contexts import LEVEL, MARGIN, OWN, QUANTISER, magnitude_of
+from rssmp_codec.syntax.contexts import LEVEL, MARGIN, ONE, OWN, QUANTISER, SPREAD, magnitude_of
 from rssmp_codec.syntax.model import Predictor
 from rssmp_codec.syntax.prediction import (
-    BASE,
+    BASES,
+    LARGEST_PAIR,
     LAST_WEIGHT,
     QUICK_WEIGHT,
     SECOND_WEIGHT,
@@ -39,8 +40,8 @@ from rssmp_codec.syntax.prediction import (
 )
 from rssmp_codec.syntax.trace import CONTEXT, FEATURES, is_wanted, note
 
-ODD_TURN, ODD_INDEX = 0o45 >> 1, 0o10 >> 1
-"""What each flips in the next state: the parity checks of Ungerboeck's code for 32 states."""
+STATE_BITS, TURN_CHECK, INDEX_CHECK = 8, 0o515, 0o362
+"""The parity checks of Ungerboeck's code for 256 states."""
 LARGEST_INDEX = (1 << 23) - 1
 
 SPREADS, SPREAD_OF_ONE = 80, 46
@@ -51,13 +52,16 @@ ESCAPE = LANES - 1
 
 @inline
 def next_state(state: int, index: int) -> int:
-    return state >> 1 ^ (state & 1) * ODD_TURN ^ (index & 1) * ODD_INDEX
+    return state >> 1 ^ (state & 1) * (TURN_CHECK >> 1) ^ (index & 1) * (INDEX_CHECK >> 1)
 
 
 @inline
-def _spread(outputs: Ints, lane: int, last: int, second: int, quick: int, slow: int) -> int:
+def _spread(
+    outputs: Ints, lane: int, turn: int, last: int, second: int, quick: int, slow: int
+) -> int:
     """The log of the expected magnitude. The newest level comes last, since all waits for it."""
-    expected = 64 * outputs[BASE * LANES + lane] + outputs[SLOW_WEIGHT * LANES + lane] * slow
+    expected = ONE * outputs[(BASES + turn) * LANES + lane]
+    expected += outputs[SLOW_WEIGHT * LANES + lane] * slow
     expected += (
         outputs[QUICK_WEIGHT * LANES + lane] * quick
         + outputs[SECOND_WEIGHT * LANES + lane] * second
@@ -107,27 +111,38 @@ def _code_index(
 
 @inline
 def _code_row(
-    coder: Coder, net: Predictor, context: Ints, top: int, prediction: Prediction, state: int
+    coder: Coder,
+    net: Predictor,
+    context: Ints,
+    top: int,
+    period: int,
+    prediction: Prediction,
+    state: int,
 ) -> int:
     levels, turns, bundle = context[LEVEL, MARGIN:], context[QUANTISER, MARGIN:], open_bundle(coder)
-    outputs, bounds = prediction.outputs, net.distributions
-    last = second = quick = slow = 0
+    outputs, bounds, spreads = prediction.outputs, net.distributions, context[SPREAD, MARGIN:]
+    turn = last = second = quick = slow = 0
     for start in range(0, top, LANES):
-        predict(net, context, start, prediction)
+        predict(net, context, start, period, prediction)
         for k in range(start, min(start + LANES, top)):
-            lane, turn, level = k - start, state & 1, levels[k]
-            row, shift = _spread(outputs, lane, last, second, quick, slow >> 2), 0
+            lane, level, shift = k - start, levels[k], 0
+            spread = row = _spread(outputs, lane, turn, last, second, quick, slow >> 2)
             if row >= SPREADS - 8:
                 row, shift = SPREADS - 8 + (row & 7), row - (SPREADS - 16) >> 3
-            at = ((row * SHAPES + outputs[SHAPE * LANES + lane]) * 2 + turn) * LANES
+            turn, pair = state & 1, min(last + second, LARGEST_PAIR * ONE) // ONE
+            shape = outputs[SHAPE * LANES + lane] >> 4 * pair & SHAPES - 1
+            at = ((row * SHAPES + shape) * 2 + turn) * LANES
             bundle, index, negative = _code_index(
                 coder, bundle, bounds, at, shift, abs(level) + turn >> 1, int(level < 0)
             )
-            level, state = max(2 * index - turn, 0), next_state(state, index)
-            levels[k], turns[k] = (level ^ -negative) + negative, turn
+            state = next_state(state, index)
+            if coder.reading:
+                level = max(2 * index - turn, 0)
+                levels[k], turns[k], spreads[k] = (level ^ -negative) + negative, turn, spread
             # The running means lag by a bin, so that the next bin need not wait for them.
-            quick, slow = quick + (last - quick >> 3), slow + (4 * last - slow >> 5)
+            quick, slow = quick + (last - quick >> 2), slow + (4 * last - slow >> 5)
             last, second = magnitude_of(level), last
+        store(context[OWN], MARGIN + start, magnitude_of(load(levels, start)))
         if is_wanted(coder.trace, CONTEXT):
             note(coder.trace, FEATURES, 0, 0, prediction.features)
     close_bundle(coder, bundle)
@@ -142,22 +157,21 @@ def code_levels(
     context: Ints,
     size: int,
     top: int,
+    period: int,
     traits: Traits,
     state: int,
 ) -> int:
     """Those in the context's row LEVEL, which are zero from `top` on. Returns the next state."""
     marked, prediction = mark(memory), new_prediction(memory, net, traits)
-    fill(context[LEVEL, MARGIN + top : MARGIN + size], 0)
-    fill(context[QUANTISER, MARGIN + top : MARGIN + size], 0)
+    for row in OWN, LEVEL, QUANTISER, SPREAD:
+        fill(context[row, MARGIN + top : MARGIN + size], 0)
     # Twice, so that each direction is compiled without the other's branches.
     if coder.reading:
         reader = Coder(True, coder.state, coder.payload, coder.intervals, coder.trace)
-        state = _code_row(reader, net, context, top, prediction, state)
+        state = _code_row(reader, net, context, top, period, prediction, state)
     else:
         writer = Coder(False, coder.state, coder.payload, coder.intervals, coder.trace)
-        state = _code_row(writer, net, context, top, prediction, state)
-    for k in range(MARGIN, MARGIN + size, LANES):
-        store(context[OWN], k, magnitude_of(load(context[LEVEL], k)))
+        state = _code_row(writer, net, context, top, period, prediction, state)
     for row, first in (LEVEL, 0), (QUANTISER, 2):
         note(coder.trace, CONTEXT, traits[first], traits[first + 1], context[row, MARGIN:][:top])
     release(memory, marked)

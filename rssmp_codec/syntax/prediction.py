@@ -1,7 +1,7 @@
 """The integer network that says, for 16 levels at once, how large each is likely to be.
 
 It cannot wait for the levels just below, so it gives weights for those. A level's expected
-magnitude is the first output, plus each of the next four times one of `levels.py`'s own means.
+magnitude is a base, plus each of four weights times one of `levels.py`'s own means.
 """
 
 from typing import NamedTuple
@@ -25,8 +25,10 @@ from rssmp_codec.native.memory import Memory, empty, view
 from rssmp_codec.syntax.contexts import PAIRS, describe
 from rssmp_codec.syntax.model import Predictor
 
-BASE, LAST_WEIGHT, SECOND_WEIGHT, QUICK_WEIGHT, SLOW_WEIGHT, SHAPE = range(6)
-"""All but the shape are in 1024ths."""
+BASES, LAST_WEIGHT, SECOND_WEIGHT, QUICK_WEIGHT, SLOW_WEIGHT = 0, 2, 3, 4, 5
+"""In 1024ths. There is a base for each turn of the level below."""
+SHAPE, SHAPE_SLOPE, LARGEST_PAIR = 6, 7, 4
+"""The shape changes with the sum of the two magnitudes below, up to LARGEST_PAIR."""
 SHAPES = 8
 WEIGHT_BITS, LARGEST_ACTIVATION, OUTPUT_BITS = 8, 2047, 16
 LARGEST_DOUBLINGS = 30
@@ -64,6 +66,20 @@ def _weighed(weights: Shorts, inputs: Shorts, pair: int) -> Lanes:
 
 
 @inline
+def _four_sums(
+    rows: Shorts, biases: Ints, first: int, inputs: Shorts, pairs: int
+) -> tuple[Lanes, Lanes, Lanes, Lanes]:
+    a, b = splat(biases[first]), splat(biases[first + 1])
+    c, d = splat(biases[first + 2]), splat(biases[first + 3])
+    for pair in range(pairs):
+        a += _weighed(rows[first], inputs, pair)
+        b += _weighed(rows[first + 1], inputs, pair)
+        c += _weighed(rows[first + 2], inputs, pair)
+        d += _weighed(rows[first + 3], inputs, pair)
+    return a, b, c, d
+
+
+@inline
 def _activated(low: Lanes, high: Lanes) -> Lanes:
     low = clip(low >> WEIGHT_BITS, 0, LARGEST_ACTIVATION)
     return low | clip(high >> WEIGHT_BITS, 0, LARGEST_ACTIVATION) << 16
@@ -76,29 +92,30 @@ def _raised(logs: Lanes) -> Lanes:
     return to_ints(from_bits(logs << 23 - OUTPUT_BITS))
 
 
+@inline
+def _shapes(start: Lanes, slope: Lanes) -> Lanes:
+    """In four bits each, for every sum."""
+    shapes = splat(0)
+    for pair in range(LARGEST_PAIR + 1):
+        shape = (start >> 4) + pair * (slope >> 4) >> OUTPUT_BITS - 4
+        shapes |= clip(shape, 0, SHAPES - 1) << 4 * pair
+    return shapes
+
+
 @kernel
-def predict(net: Predictor, context: Ints, first: int, prediction: Prediction) -> None:
+def predict(net: Predictor, context: Ints, first: int, period: int, prediction: Prediction) -> None:
     biases, features, units, outputs = prediction
-    describe(context, first, features)
-    inputs, rows = view(features, 2 * len(features), np.int16), net.hidden
+    describe(context, first, period, features)
+    inputs = view(features, 2 * len(features), np.int16)
     for unit in range(0, len(biases), 4):
-        a, b = splat(biases[unit]), splat(biases[unit + 1])
-        c, d = splat(biases[unit + 2]), splat(biases[unit + 3])
-        for pair in range(PAIRS):
-            a, b = (
-                a + _weighed(rows[unit], inputs, pair),
-                b + _weighed(rows[unit + 1], inputs, pair),
-            )
-            c += _weighed(rows[unit + 2], inputs, pair)
-            d += _weighed(rows[unit + 3], inputs, pair)
+        a, b, c, d = _four_sums(net.hidden, biases, unit, inputs, PAIRS)
         store(units, unit // 2 * LANES, _activated(a, b))
         store(units, (unit // 2 + 1) * LANES, _activated(c, d))
-    inputs, rows = view(units, 2 * len(units), np.int16), net.output
-    for n in 0, 3:
-        a, b, c = splat(net.offsets[n]), splat(net.offsets[n + 1]), splat(net.offsets[n + 2])
-        for pair in range(len(biases) // 2):
-            a, b = a + _weighed(rows[n], inputs, pair), b + _weighed(rows[n + 1], inputs, pair)
-            c += _weighed(rows[n + 2], inputs, pair)
-        store(outputs, n * LANES, _raised(a))
-        store(outputs, (n + 1) * LANES, _raised(b))
-        store(outputs, (n + 2) * LANES, clip(c >> OUTPUT_BITS, 0, SHAPES - 1) if n else _raised(c))
+    inputs = view(units, 2 * len(units), np.int16)
+    first_four = _four_sums(net.output, net.offsets, 0, inputs, len(biases) // 2)
+    quick, slow, shape, slope = _four_sums(net.output, net.offsets, 4, inputs, len(biases) // 2)
+    for n, logs in enumerate(first_four):
+        store(outputs, n * LANES, _raised(logs))
+    store(outputs, QUICK_WEIGHT * LANES, _raised(quick))
+    store(outputs, SLOW_WEIGHT * LANES, _raised(slow))
+    store(outputs, SHAPE * LANES, _shapes(shape, slope))

@@ -7,6 +7,7 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from itertools import count
 from pathlib import Path
+from typing import Any
 from unittest import mock
 
 import click
@@ -15,9 +16,11 @@ import numpy as np
 from rssmp_codec.arrays import Floats
 from rssmp_codec.decoder.payloads import decode_payload, records_of
 from rssmp_codec.dictionary.seeded import shift
+from rssmp_codec.encoder import approximant
 from rssmp_codec.encoder import snr as encoder
 from rssmp_codec.encoder.goals import ByteBudget, Search
 from rssmp_codec.encoder.group import Group
+from rssmp_codec.encoder.rounding import round_layer
 from rssmp_codec.syntax.place import Place, groups_array
 from rssmp_codec.syntax.trace import CONTEXT
 from scripts.bench.clips import excerpts
@@ -43,14 +46,23 @@ def _snr(clip: Floats, kbps: int, search: Search, seed: int = 0, **changes: obje
         return snr(clip, decode_payload(2, "snr", *_coded(clip, kbps, search, seed)).T)
 
 
+def _without_periods(*arguments: Any) -> float:
+    error = round_layer(*arguments)
+    arguments[-2].periods[:] = 0
+    return error
+
+
 def worth(kbps: int, clip: Floats) -> dict[str, float]:
     code = partial(_snr, clip[:, :1], kbps)
     one_scale = max(code(Search("fast", (1 << power,))) for power in range(9, 15))
     fast, normal, best = (code(Search(effort)) for effort in ("fast", "normal", "best"))
     one_layer, bare = code(Search(), layerings=()), code(Search(), layerings=(), lags=0)
+    with mock.patch.object(approximant, "round_layer", _without_periods):
+        aperiodic = code(Search("fast"))
     gains = {
         "Eight scales in one layer, against the clip's best single scale": bare - one_scale,
         "Borrowing from the past": one_layer - bare,
+        "Naming the harmonics' period": fast - aperiodic,
         "A second layer where it pays": normal - one_layer,
         "One layer's seeded shift, against none": one_layer
         - code(Search(), UNSHIFTED, layerings=()),

@@ -14,6 +14,7 @@ from rssmp_codec.native.lanes import LANES
 from scripts.compiler.spans import WORD, Emitter, operation, widened
 
 INT = ir.IntType(32)
+HALVES = ir.VectorType(ir.IntType(16), 2 * LANES)
 
 
 class Vector(types.Type):
@@ -291,16 +292,6 @@ def _reverse(call: Emitter) -> Any:
     return _shuffled(call.builder, call.values[0], call.values[0], reversed(range(LANES)))
 
 
-@operation(lanes.permute, lambda values, places: values)
-def _permute(call: Emitter) -> Any:
-    builder, (values, places) = call.builder, call.values
-    result = values.type(None)
-    for lane in map(INT, range(LANES)):
-        value = builder.extract_element(values, builder.extract_element(places, lane))
-        result = builder.insert_element(result, value, lane)
-    return result
-
-
 @operation(lanes.lowest, lambda values: values.dtype)
 def _lowest(call: Emitter) -> Any:
     builder, (values,) = call.builder, call.values
@@ -334,6 +325,40 @@ def _transpose(call: Emitter) -> None:
             rows[row + size] = _shuffled(builder, *pair, [place + size for place in places])
     for n, row in enumerate(rows):
         builder.store(row, _address(call, 2, builder.mul(call.argument(3), WORD(n))), align=1)
+
+
+def _halves(call: Emitter) -> list[Any]:
+    return [call.builder.bitcast(value, HALVES) for value in call.values]
+
+
+@operation(lanes.least_halves, lambda first, second: INTS)
+def _least_halves(call: Emitter) -> Any:
+    builder, halves = call.builder, _halves(call)
+    result = builder.select(builder.icmp_signed("<", *halves), *halves)
+    return builder.bitcast(result, call.values[0].type)
+
+
+@operation(lanes.halves_below, lambda first, second: types.int64)
+def _halves_below(call: Emitter) -> Any:
+    builder = call.builder
+    return builder.zext(builder.bitcast(builder.icmp_signed("<", *_halves(call)), INT), WORD)
+
+
+@operation(lanes.permute_halves, lambda values, places: INTS)
+def _permute_halves(call: Emitter) -> Any:
+    builder, (values, places), result = call.builder, _halves(call), HALVES(None)
+    for half in map(INT, range(2 * LANES)):
+        value = builder.extract_element(values, builder.extract_element(places, half))
+        result = builder.insert_element(result, value, half)
+    return builder.bitcast(result, call.values[0].type)
+
+
+@operation(lanes.deinterleave_halves, lambda low, high: types.UniTuple(INTS, 2))
+def _deinterleave_halves(call: Emitter) -> Any:
+    builder, halves = call.builder, _halves(call)
+    parts = (_shuffled(builder, *halves, range(first, 4 * LANES, 2)) for first in (0, 1))
+    values = [builder.bitcast(part, call.values[0].type) for part in parts]
+    return call.context.make_tuple(builder, call.result, values)
 
 
 @operation(lanes.pair_at, lambda values, start: INTS)

@@ -8,18 +8,19 @@ import torch
 from torch import Tensor
 
 from rssmp_codec.arrays import Array
-from rssmp_codec.encoder.appraisal import FEATURES, ODD_ZERO, SLOPE
+from rssmp_codec.encoder.appraisal import FEATURES, LARGEST_MOVE, MOVES, ODD_ZERO, OUTPUTS, SLOPE
 from rssmp_codec.native.lanes import LANES
 from rssmp_codec.syntax import trace
 from scripts.training.networks import arrays_of, fitted, network_from
 
-LAYERS = {"hidden": (FEATURES, 12), "output": (12, SLOPE + 1)}
+LAYERS = {"hidden": (FEATURES, 16), "output": (16, OUTPUTS)}
 LEVELS_AN_EXAMPLE = 12000
 BATCH = 4096
+MISS_WEIGHT = 2
 
 
 def samples_in(records: list[trace.Record], rng: np.random.Generator) -> Array:
-    """Rows of the features, and then twice the level plus the quantiser's turn."""
+    """Rows of the features, the weight's magnitude, and twice the level plus its turn."""
     vectors, outcomes, waiting = [], [], []
     for record in records:
         if record.kind == trace.APPRAISING:
@@ -31,7 +32,7 @@ def samples_in(records: list[trace.Record], rng: np.random.Generator) -> Array:
                 vectors.append(features.view(np.float32).reshape(-1, LANES).T[: len(outcomes[-1])])
         waiting = []
     if not vectors:
-        return np.zeros((0, FEATURES + 1), np.float32)
+        return np.zeros((0, FEATURES + 2), np.float32)
     return np.column_stack([np.vstack(vectors), np.hstack(outcomes)]).astype(np.float32)
 
 
@@ -51,15 +52,27 @@ def _loss(bits: Tensor, outcomes: Tensor) -> Tensor:
     ).mean()
 
 
+def _misses(moves: Tensor, aims: Tensor, outcomes: Tensor) -> Tensor:
+    """Least where each small level is moved to the mean of the weights that it stands for."""
+    levels = torch.arange(1, moves.shape[1] + 1)
+    wanted = (aims[:, None] - levels).clamp(-3 * LARGEST_MOVE, 3 * LARGEST_MOVE)
+    chosen = outcomes.long()[:, None] >> 1 == levels
+    return ((moves - wanted).square() * chosen + 1e-3 * moves.square()).sum(1).mean()
+
+
 def train(name: str, samples: Array, steps: int, arrays: dict[str, Array]) -> dict[str, Array]:
     rng, network = np.random.default_rng(0), network_from(f"{name}_appraiser", LAYERS, arrays)
     rows = torch.from_numpy(rng.permutation(samples))
 
     def loss() -> Tensor:
         batch = rows[rng.integers(max(len(rows) - BATCH, 1)) :][:BATCH]
-        return _loss(network(batch[:, :-1]), batch[:, -1])
+        outputs, (aims, outcomes) = network(batch[:, :-2]), batch[:, -2:].T
+        return _loss(outputs, outcomes) + MISS_WEIGHT * _misses(outputs[:, MOVES:], aims, outcomes)
 
     fitted(f"{name}'s appraiser", list(network.parameters()), loss, steps, 1e-2)
+    if name == "envelope":  # Its levels are not refined.
+        for parameter in network[-1].parameters():
+            parameter.data[MOVES:] = 0
     return arrays_of(f"{name}_appraiser", LAYERS, network)
 
 
@@ -68,7 +81,7 @@ def untrained() -> dict[str, Array]:
     hidden, output = (
         np.zeros((units, inputs + 1), np.float16) for inputs, units in LAYERS.values()
     )
-    output[:, -1] = 1, 1.8, 2.2, 2.4, 2.5, 1.5, -8
+    output[:MOVES, -1] = 1, 1.8, 2.2, 2.4, 2.5, 1.5, -8
     return {
         f"{name}_appraiser_{layer}": weights
         for name in ("listen", "snr", "envelope")

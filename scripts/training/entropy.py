@@ -20,18 +20,22 @@ from rssmp_codec.syntax.levels import ESCAPE, LARGEST_SPREAD, SPREAD_OF_ONE, SPR
 from rssmp_codec.syntax.prediction import (
     LARGEST_ACTIVATION,
     LARGEST_DOUBLINGS,
+    LARGEST_PAIR,
+    LAST_WEIGHT,
     OUTPUT_BITS,
+    SECOND_WEIGHT,
     SHAPE,
+    SHAPE_SLOPE,
     SHAPES,
     WEIGHT_BITS,
 )
 from scripts.training.coding import Example
 from scripts.training.networks import fitted
 
-FEATURES, UNITS = 2 * PAIRS + 4, 24
+FEATURES, UNITS = 2 * PAIRS + 4, 32
 ACTIVATION_ONE = 96
 """What the codec's integer is for a value of 1 in training."""
-OUTPUT_GAINS, OUTPUT_MIDDLES = (1.5, 1.5, 1.5, 1.5, 1.5, 2), (8.5, 7, 7, 7, 7, 4)
+OUTPUT_GAINS, OUTPUT_MIDDLES = (1.5,) * 6 + (2, 0.7), (8.5, 8.5, 7, 7, 7, 7, 4, 0)
 LARGEST_FEATURE = 400
 PRIOR_LEVELS = 4000
 LEVELS_AN_EXAMPLE = 24000
@@ -41,7 +45,7 @@ BATCH = 4096
 class Levels(NamedTuple):
     features: Array
     below: Array
-    """1, and the four magnitudes that the network's outputs weigh, in levels."""
+    """What the network's outputs weigh: 1 for the turn below, and four magnitudes in levels."""
     indices: Array
     turns: Array
 
@@ -58,8 +62,9 @@ def _levels(records: list[trace.Record], rng: np.random.Generator) -> Levels:
         own = features[first + kept // LANES, kept % LANES].copy().view(np.int16)
         traits = np.tile(np.int16([*levels[1:3], *turns[1:3]]), (len(kept), 1))
         late = np.r_[0, 0, np.minimum(sizes, LARGEST_CONTEXT - 1)]
-        means = (signal.lfilter([rate], [1, rate - 1], late)[kept] for rate in (1 / 8, 1 / 32))
-        below = np.float32([np.ones(len(kept)), late[kept + 1], late[kept], *means]).T
+        means = (signal.lfilter([rate], [1, rate - 1], late)[kept] for rate in (1 / 4, 1 / 32))
+        odd = np.r_[0, turns.values][kept]
+        below = np.float32([1 - odd, odd, late[kept + 1], late[kept], *means]).T
         turn = turns.values[kept]
         parts.append((np.hstack([own, traits]), below, sizes[kept] + turn >> 1, np.int8(turn)))
         first += -(-len(sizes) // LANES)
@@ -75,7 +80,9 @@ def _places(outputs: Tensor, below: Tensor) -> tuple[Tensor, Tensor]:
     """The spread and the shape, before they are rounded down."""
     expected = (_raised(outputs[:, :SHAPE].clamp(0, LARGEST_DOUBLINGS) - 10) * below).sum(1)
     whole = expected.detach().log2().floor()
-    return 8 * (whole + expected / whole.exp2() - 1) + SPREAD_OF_ONE, outputs[:, SHAPE]
+    pair = (below[:, LAST_WEIGHT] + below[:, SECOND_WEIGHT]).clamp(max=LARGEST_PAIR)
+    shape = outputs[:, SHAPE] + pair * outputs[:, SHAPE_SLOPE]
+    return 8 * (whole + expected / whole.exp2() - 1) + SPREAD_OF_ONE, shape
 
 
 def _survival(bounds: Tensor, spread: Tensor, shape: Tensor) -> Tensor:
@@ -145,7 +152,7 @@ def train_network(name: str, levels: Levels, steps: int) -> tuple[Array, Array, 
     inputs, below, indices, turns = (torch.from_numpy(each[order]) for each in levels)
     sample = inputs[:100000].float()
     centre, scale = sample.mean(0), (sample.std(0) > 0) / sample.std(0).clamp(min=12)
-    linear = torch.nn.Linear(FEATURES, UNITS), torch.nn.Linear(UNITS, SHAPE + 1)
+    linear = torch.nn.Linear(FEATURES, UNITS), torch.nn.Linear(UNITS, SHAPE_SLOPE + 1)
     network = torch.nn.Sequential(
         linear[0], torch.nn.Hardtanh(0, LARGEST_ACTIVATION / ACTIVATION_ONE), linear[1]
     )
@@ -158,9 +165,8 @@ def train_network(name: str, levels: Levels, steps: int) -> tuple[Array, Array, 
         spread, shape = (each - 0.5 for each in _places(outputs, below[batch]))
         held = spread.clamp(0, LARGEST_SPREAD), shape.clamp(0, SHAPES - 1)
         bits = distributions(*held, indices[batch].long(), turns[batch].long()).mean()
-        return (
-            bits + 1e-4 * ((shape - held[1]).square() + outputs.clamp(max=0).square().sum(1)).mean()
-        )
+        negative = outputs[:, :SHAPE].clamp(max=0)
+        return bits + 1e-4 * ((shape - held[1]).square() + negative.square().sum(1)).mean()
 
     fitted(f"{name}'s bits", [*network.parameters(), distributions.corrections], loss, steps, 1e-2)
     hidden, output = (torch.cat([each.weight.T, each.bias[None]]).detach() for each in linear)
@@ -231,8 +237,8 @@ def train(examples: Iterable[Example], steps: int) -> dict[str, Array]:
 def untrained() -> dict[str, Array]:
     """A model that is poor but works: the spread follows the levels below alone."""
     hidden = np.zeros((UNITS, FEATURES + 1), np.int32)
-    output = np.zeros((SHAPE + 1, UNITS + 1), np.int32)
-    output[:, -1] = np.array([6, 7, 7, 9, 8, 3]) << OUTPUT_BITS
+    output = np.zeros((SHAPE_SLOPE + 1, UNITS + 1), np.int32)
+    output[:, -1] = np.array([6, 6, 7, 7, 9, 8, 3, 0]) << OUTPUT_BITS
     arrays = {
         f"{name}_choices": as_counts(np.ones((CONTEXTS, ALPHABET))) for name in ("listen", "snr")
     }

@@ -24,7 +24,7 @@ from scripts.training.coding import Example, place_of
 from scripts.training.networks import arrays_of, fitted, network_from
 from scripts.training.synthesis import RATE
 
-REFINER = {"hidden": (refining.FEATURES, 16), "output": (16, 2)}
+REFINER = {"hidden": (refining.FEATURES, 32), "output": (32, 2)}
 RESTORER = {"first": (restoring.FEATURES, 32), "second": (32, 16), "output": (16, 2)}
 HOP = hop_of(RATE)
 CROP, EDGE = 192, restoring.REACH + 1

@@ -64,6 +64,12 @@ def has_damping(file):
     return len({noise.damping for noise in noises if noise.bins}) > 2
 
 
+def has_periods(file):
+    """New ones, and one that is kept."""
+    periods = [row.period for row in rows(file) if row.period]
+    return len(set(periods)) > 1 and 0 in np.diff(periods)
+
+
 def has_large_levels(file):
     """Over 12 `extra` bits, `large` reads both of its parts."""
     escapes, extra = sum(row.escapes for row in rows(file)), max(r.most_extra for r in rows(file))
@@ -94,6 +100,7 @@ LAYERED_PROFILES = {
     "longest-blocks": lambda file: 65536 in sizes(file),
     "layers": lambda file: layers(file) > 1,
     "one-source": borrows_between_frames(1),
+    "periods": has_periods,
     "offset": lambda file: min(group(file).offsets) < -1000 and max(group(file).offsets) > 1000,
 }
 FEATURES = {

@@ -70,6 +70,7 @@ def files():
         yield f"{profile}-longest-blocks", encode(profile, sounds.hum(), 44100, scales=(131072,))
         yield f"{profile}-layers", encode(profile, bell(20000, 1), 16000, effort="best")
         yield f"{profile}-one-source", encode(profile, sounds.loop(), 44100, effort="best")
+        yield f"{profile}-periods", encode(profile, sounds.glide(), 16000)
         yield f"{profile}-offset", encode(profile, np.add(music(2000, 2), [0.2, -0.1]))
     yield "listen-pinned-ends", encode("listen", 0.4 * np.cos(0.05 * np.arange(3000)), 44100)
     yield "listen-gaps", encode("listen", sounds.interrupted())

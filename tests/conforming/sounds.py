@@ -46,6 +46,12 @@ def loop():
     return 0.5 * burst[4 * np.arange(24000) % 20001] / np.abs(burst).max()
 
 
+def glide():
+    """Harmonics whose pitch wavers, so that no block foretells the next."""
+    phases = np.cumsum(0.08 + 0.01 * np.sin(np.arange(3000) / 400))
+    return 0.02 * np.sin(np.outer(phases, np.arange(1, 30)) + np.arange(1, 30) ** 2).sum(1)
+
+
 def swelling():
     return noise(6000) * (1.1 + np.sin(np.arange(6000) / 200))[:, None]
 

@@ -127,7 +127,9 @@ def test_a_converted_part_is_that_part_of_the_whole(channels, rate):
             part = rssmp.decode(
                 source, start=start, duration=duration, channels=channels, rate=rate
             )
-            assert np.array_equal(part[0], wanted)
+            # soxr keeps its place in time only nearly, which can tip a sample's rounding.
+            assert part[0].shape == wanted.shape
+            assert abs(part[0] - wanted).sum() <= (2 if rate else 0)
     with pytest.raises(rssmp.FormatError, match=r"past the end, which is at 3\.000"):
         rssmp.decode(data, start=3.01, channels=channels, rate=rate)
 

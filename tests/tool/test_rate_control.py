@@ -6,6 +6,7 @@ import pytest
 import rssmp_codec as rssmp
 from rssmp_codec import OptionError, Options, TargetError
 from rssmp_codec.container.header import PROFILES
+from rssmp_codec.stream import bitrate_control
 from rssmp_codec.stream.shares import shares, whole_parts
 
 from .making import HOP, RATE, music, packets_of, snr
@@ -44,6 +45,19 @@ def test_shares_lie_between_rungs_and_add_up():
 @pytest.mark.parametrize("target", [6, 24])
 def test_bitrate_is_held(profile, target):
     assert 0.95 <= kbps(uneven(), Options(bitrate=target, profile=profile)) / target <= 1.02
+
+
+@pytest.mark.parametrize("leeway", [0.04, 0.5])
+@pytest.mark.parametrize("profile", ["listen", "snr"])
+def test_misses_that_do_not_cancel_are_made_up_for(profile, leeway, monkeypatch):
+    """Steady tones cost less than they are thought to, in every segment alike."""
+    monkeypatch.setattr(bitrate_control, "_LEEWAY", leeway)
+    tones = np.sin(np.outer(np.arange(8 * HOP), np.geomspace(0.05, 2.5, 40))).mean(1)
+    for target in 7, 10, 14:
+        assert 0.95 <= kbps(tones, Options(bitrate=target, profile=profile)) / target <= 1.02
+        assert (
+            0.96 <= len(rssmp.encode(tones, RATE, Options(size=600 * target))) / 600 / target <= 1
+        )
 
 
 @pytest.mark.parametrize("profile", PROFILES)

@@ -158,7 +158,7 @@ def _read_layer(
         for axis in range(count):
             if masking.shapes.shape[1]:
                 layers.code_noise(coder, model.choices, walk, axis, 0, 0)
-            layers.code_atoms(memory, coder, model.choices, model.atoms, walk, axis, used, 0)
+            layers.code_atoms(memory, coder, model.choices, model.atoms, walk, axis, used, 0, 0)
         needed = block.start + block.size + block.fall // 2 > group.needed[0]
         if needed or group.layering.borrows or is_wanted(coder.trace, LEVELS):
             put_steps(memory, masking, block.size, logs, transforms.steps)

@@ -11,7 +11,18 @@ from rssmp_codec.decoder.format2.masking import GUIDE_ZERO
 from rssmp_codec.decoder.network import dense
 from rssmp_codec.dictionary.seeded import stirred
 from rssmp_codec.native.kernels import inline, kernel
-from rssmp_codec.native.lanes import LANES, Lanes, load, ramp, root, splat, store, to_floats, where
+from rssmp_codec.native.lanes import (
+    LANES,
+    Lanes,
+    least,
+    load,
+    ramp,
+    root,
+    splat,
+    store,
+    to_floats,
+    where,
+)
 from rssmp_codec.native.maths import doublings, exp2, f32, rough_log2
 from rssmp_codec.native.memory import Memory, empty, mark, release
 from rssmp_codec.syntax.contexts import (
@@ -24,12 +35,13 @@ from rssmp_codec.syntax.contexts import (
     ONE,
     PARTNER,
     QUANTISER,
+    SPREAD,
     wide,
 )
 from rssmp_codec.syntax.model import Refiner
 from rssmp_codec.syntax.trace import REFINING, is_wanted, note
 
-FEATURES = 16
+FEATURES = 17
 REACH = 8
 LARGEST_MOVE = 0.75
 """In steps."""
@@ -74,6 +86,7 @@ def _describe(context: Ints, magnitudes: Floats, k: int, top: int, features: Flo
             where(load(context[LEVEL], at) == 0, f32(0), f32(1)),
             where(ramp() + k < top, f32(0), f32(1)),
             rough_log2(to_floats(ramp() + (k + 1))) * 0.25 - 2,
+            to_floats(least(load(context[SPREAD], at), 80)) * (1 / 16) - 2,
         )
     ):
         store(features, n * LANES, values)

@@ -71,9 +71,10 @@ def read_speeds(reader, settings, bands, levels, c, joint):
                 partner=magnitude(levels[c, parent]) if parent < slices else zeros(64),
                 beneath=magnitude(levels[0, t]) if c else zeros(64),
                 gain=zeros(64),
+                alike=zeros(64),
             )
             traits = 16 * min(s, 12), 64 * (t == 0), 32 * c * (1 + joint), 16 * min(n, 6)
-            rows.append(read_row(reader, "envelope", context, traits, count, state))
+            rows.append(read_row(reader, "envelope", context, traits, count, state=state))
             levels[c, t], state = rows[-1].levels, rows[-1].state
             context = context.carried_on(levels[c, t], n + 2)
     return rows

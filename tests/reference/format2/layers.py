@@ -51,6 +51,21 @@ class Axis:
     top: int = 0
     fill: int = 0
     damping: int = 1
+    by_size: dict = field(default_factory=dict)
+    """Each size's `alike` and `seen`."""
+
+
+class Periods:
+    def __init__(self):
+        self.kind = self.distance = 0
+
+    def read(self, reader, c, count):
+        if count <= 34:
+            return 0
+        self.kind = reader.choose(326 + 3 * c + self.kind, 3)
+        if self.kind == 2:
+            self.distance = reader.uniform(256) + 17
+        return self.distance if self.kind > 0 else 0
 
 
 class Past:
@@ -106,7 +121,7 @@ def read_layer(reader, group, place, timing):
     subdictionary = reader.uniform(16)
     origin = -shift(place.seed, place.index, subdictionary, 2 * group.longest) - timing.overhang - 8
     edge, rise, former = origin, 16, 16
-    axes, past, blocks = [Axis() for _ in group.channels], Past(), []
+    axes, past, periods, blocks = [Axis() for _ in group.channels], Past(), Periods(), []
     before = group.layers[-1] if group.layers else []
     while edge - rise // 2 < place.frames + timing.overhang:
         span = read_span(reader, edge, rise, origin, group.longest, timing.octave)
@@ -122,14 +137,19 @@ def read_layer(reader, group, place, timing):
                     axis.damping = reader.choose(302 + 12 * c + axis.damping, 12)
             axis.top = reader.choose(156 + 3 * axis.top + clamp(change + 1, 0, 2), 24)
             partner = magnitude(rows[0].levels) if c else zeros(size)
-            context = axis.context.for_row(guides[c], partner, beneath(before, span, c), gain)
+            period = periods.read(reader, c, count := bins(axis.top, used))
+            alike, seen = axis.by_size.get(size, (zeros(size), 0))
+            lower = beneath(before, span, c)
+            context = axis.context.for_row(guides[c], partner, lower, gain, alike)
             traits = (
                 16 * clamp(lg(size) - timing.octave, 3, 15),
                 16 * clamp(change + 4, 0, 8),
                 64 * c,
                 16 * min(age, 6),
             )
-            rows.append(read_row(reader, reader.profile, context, traits, bins(axis.top, used)))
+            rows.append(read_row(reader, reader.profile, context, traits, count, period))
+            seen, own = min(seen + 1, 12), magnitude(rows[c].levels)
+            axis.by_size[size] = alike + (own - alike) * (64 // seen) // 64, seen
             noises.append(Noise(bins(axis.fill, used), axis.damping))
             axis.context = context.carried_on(rows[c].levels, age)
         blocks.append(Block(span, used, steps, sources, rows, noises))

@@ -47,6 +47,7 @@ def refiner_inputs(w, row, c, octave):
         row.levels != 0,
         k >= row.count,
         rough(k + 1) / 4 - 2,
+        np.minimum(row.spreads, 80) / 16 - 2,
         (lg(len(w)) - octave - 10) / 2,
         c,
     ]
