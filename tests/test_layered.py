@@ -100,10 +100,11 @@ def test_only_the_given_scales_are_used():
     assert {len(block.values) for block in blocks} == {128, 2048}
 
 
-def test_a_panned_source_costs_little_more_than_mono():
-    mono = noise(1)
-    panned = np.vstack([0.9 * mono, -0.4 * mono])
-    sizes = [len(code(each, at_snr(each, 15), effort="fast")[0]) for each in (mono, panned)]
+@pytest.mark.parametrize("degrees", [-24, 3, 42, 64, 88])
+def test_a_panned_source_costs_little_more_than_mono(degrees):
+    mono, angle = noise(1), np.radians(degrees)
+    panned = np.vstack([np.cos(angle) * mono, np.sin(angle) * mono], dtype=np.float32)
+    sizes = [len(code(each, at_snr(each, 30), effort="fast")[0]) for each in (mono, panned)]
     assert sizes[1] < 1.05 * sizes[0]
 
 

@@ -27,7 +27,7 @@ def test_network_of_model_1_fits_its_integers(network):
 @pytest.mark.parametrize("profile", ["snr", "listen"])
 def test_choices_of_model_2_are_positive_and_complete(profile):
     choices = MODEL_2[f"{profile}_choices"]
-    assert choices.shape == (332, 32)
+    assert choices.shape == (334, 32)
     assert choices.min() > 0 and (choices.sum(-1) == 2**24).all()
 
 

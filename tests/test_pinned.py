@@ -10,18 +10,18 @@ from tests.signals import RATE, sample, snr
 
 # Clip and option: bytes, SNR in dB, and the mask over the noise in dB.
 PINNED = {
-    ("bell", "quality", 2): (7379, 18.40, 12.45),
-    ("bell", "quality", 5): (31969, 24.31, 17.29),
-    ("bell", "snr", 20): (230, 20.06, 1.09),
-    ("choir", "quality", 2): (3359, 20.22, 8.70),
-    ("choir", "quality", 5): (8144, 26.98, 13.86),
-    ("choir", "snr", 20): (899, 20.08, 1.16),
-    ("guitar", "quality", 2): (7151, 22.64, 10.78),
-    ("guitar", "quality", 5): (16961, 29.74, 15.66),
-    ("guitar", "snr", 20): (1614, 20.17, -2.85),
-    ("percussion", "quality", 2): (11804, 18.25, 6.28),
-    ("percussion", "quality", 5): (31664, 25.84, 10.84),
-    ("percussion", "snr", 20): (4319, 20.08, 0.58),
+    ("bell", "quality", 2): (8015, 19.41, 12.72),
+    ("bell", "quality", 5): (34941, 24.67, 18.00),
+    ("bell", "snr", 20): (238, 20.16, 1.07),
+    ("choir", "quality", 2): (3215, 19.58, 8.82),
+    ("choir", "quality", 5): (8284, 27.01, 13.99),
+    ("choir", "snr", 20): (895, 20.07, 1.18),
+    ("guitar", "quality", 2): (6811, 21.80, 10.71),
+    ("guitar", "quality", 5): (17553, 29.51, 16.01),
+    ("guitar", "snr", 20): (1602, 20.12, -2.84),
+    ("percussion", "quality", 2): (11704, 17.72, 6.33),
+    ("percussion", "quality", 5): (31821, 25.77, 10.94),
+    ("percussion", "snr", 20): (4339, 20.11, 0.57),
 }
 
 

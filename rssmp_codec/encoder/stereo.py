@@ -6,9 +6,9 @@ from rssmp_codec.arrays import Floats, Ints
 from rssmp_codec.encoder.basis import Weights
 from rssmp_codec.native.kernels import entry
 from rssmp_codec.native.maths import f32
-from rssmp_codec.syntax.head import ANGLE, ANGLES, RATIO, RATIOS, ZONES, zone_start
+from rssmp_codec.syntax.head import ANGLE, ANGLES, LEAST_CHANGE, RATIO, RATIOS, ZONES, zone_start
 
-CHANGE_BITS = 7.0
+CHANGE_BITS = 9.0
 """What it costs to give a zone another angle than the one below it."""
 
 
@@ -70,7 +70,7 @@ def pairing_of(weights: Floats, gain: float, size: int, stride: int, sample_rate
     double = 2 * np.pi / ANGLES * np.arange(ANGLES)
     share = np.clip((balance * np.cos(double) + cross * np.sin(double)) / (whole + 1e-9), -1, 1)
     # The last term puts the stronger axis first, where it helps to predict the other.
-    costs = whole * (0.5 * np.log2(1.0002 - share**2) - 0.1 * share)
+    costs = whole * (0.5 * np.log2(1.00003 - share**2) - 0.1 * share)
 
     totals, choices = np.where(np.arange(ANGLES) == 0, 0, CHANGE_BITS), []
     for zone_costs in costs:
@@ -81,7 +81,7 @@ def pairing_of(weights: Floats, gain: float, size: int, stride: int, sample_rate
     for choice in choices[:0:-1]:
         path.insert(0, choice[path[0]])
     pairing = np.zeros((2, len(ZONES)), np.int32)
-    pairing[ANGLE] = np.cumsum((np.diff(path, prepend=0) + ANGLES // 2) % ANGLES - ANGLES // 2)
+    pairing[ANGLE] = np.cumsum((np.diff(path, prepend=0) - LEAST_CHANGE) % ANGLES + LEAST_CHANGE)
     chosen = share[np.arange(len(ZONES)), path]
     pairing[RATIO] = np.log2((1.00001 + chosen) / (1.00001 - chosen)).round().clip(0, RATIOS - 1)
     return pairing

@@ -42,7 +42,10 @@ ZONES = (0, 32, 64, 112, 176, 256, 368, 512, 720, 1008, 1408, 1952, 2720, 3776, 
 """Where the zones of the spectrum start, in 8192ths of it at 32 to 64 kHz."""
 ANGLE, RATIO = range(2)
 """A pair's rows: the turn of its axes, and how much weaker the second is."""
-ANGLES, RATIOS = 32, 16
+ANGLES, RATIOS = 128, 16
+"""The angles are those of half a turn."""
+FINE_ANGLES = ANGLES // ALPHABET
+LEAST_CHANGE = -(ANGLES + FINE_ANGLES) // 2
 
 
 class Head(NamedTuple):
@@ -75,11 +78,14 @@ def code_settings(coder: Coder, settings: Ints) -> None:
 
 @kernel
 def _code_pairing(coder: Coder, choices: Ints, pairing: Ints) -> None:
-    """Each angle is within a quarter turn of the last: half a turn would only flip both signs."""
+    """Each angle is within about a quarter turn of the last: half a turn only flips both signs."""
     angle = moved = ratio = 0
     for zone in range(len(ZONES)):
-        change = pairing[ANGLE, zone] - angle + ANGLES // 2
-        change = choose(coder, choices, tables.TURNS + moved, change, ANGLES) - ANGLES // 2
+        given = pairing[ANGLE, zone] - angle - LEAST_CHANGE
+        coarse = choose(coder, choices, tables.TURNS + moved, given // FINE_ANGLES, ALPHABET)
+        table = tables.FINE_TURNS + int(coarse != ALPHABET // 2)
+        change = choose(coder, choices, table, given % FINE_ANGLES, FINE_ANGLES)
+        change += coarse * FINE_ANGLES + LEAST_CHANGE
         angle, moved = angle + change, int(change != 0)
         ratio = choose(coder, choices, tables.RATIOS + ratio, pairing[RATIO, zone], RATIOS)
         pairing[ANGLE, zone], pairing[RATIO, zone] = angle, ratio

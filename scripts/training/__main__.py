@@ -26,12 +26,13 @@ KBPS = {"listen": (5, 90), "snr": (4, 160)}
 
 
 def examples(paths: list[Path], profile: str, codec: Codec, layered: bool) -> Iterator[Example]:
-    """Each clip at a rate of its own, and one in ten as noise."""
+    """Each clip at a rate of its own, one in ten as noise, and one as a narrow pair."""
     rng, efforts = np.random.default_rng(len(profile)), ("fast", "normal", "best")
     for seed, path in enumerate(paths):
         kbps = np.exp(rng.uniform(*np.log(KBPS[profile])))
         effort = efforts[(profile == "listen") + (layered and seed % 8 == 0)]
-        clip = audio.as_noise(read_clip(path), rng) if seed % 10 == 5 else read_clip(path)
+        change, clip = {2: audio.as_close_pair, 5: audio.as_noise}.get(seed % 10), read_clip(path)
+        clip = change(clip, rng) if change else clip
         yield codec.code(clip, profile, kbps, seed, effort, slack=0.2)
 
 

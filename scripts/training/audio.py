@@ -113,3 +113,12 @@ def make_clips(folder: Path, name: str, count: int) -> list[Path]:
             rng = np.random.default_rng([number, *name.encode()])
             soundfile.write(path, _finished(_sound(folder, package, word, rng), rng).T, RATE)
     return paths
+
+
+def as_close_pair(clip: Floats, rng: np.random.Generator) -> Floats:
+    """As two microphones side by side would hear it. Produced music is seldom so narrow."""
+    spectra, late = np.fft.rfft(clip), rng.normal(0, 0.3)
+    turns = np.exp(-1j * late * np.linspace(0, np.pi, spectra.shape[1]))
+    mid, side = spectra.mean(0), (spectra[0] - spectra[-1]) * rng.uniform(0, 0.15)
+    pair = mid + side, (mid - side) * turns * rng.uniform(0.7, 1)
+    return np.fft.irfft(np.array(pair), clip.shape[1]).astype(np.float32)

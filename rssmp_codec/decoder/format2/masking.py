@@ -183,7 +183,7 @@ def _pair_guides(contexts: Ints, pairing: Ints, rate: int, size: int, used: int)
         end = min(zone_start(zone + 1, size, rate), used)
         for k in range(zone_start(zone, size, rate), end, LANES):
             one, other, inside = load(first, k), load(second, k), ramp() < end - k
-            moved = (other - one) * swapped >> 4
+            moved = (other - one) * swapped >> doublings(ANGLES // 2)
             store(first, k, where(inside, clip(one + moved + stronger, 0, 255), one))
             store(second, k, where(inside, clip(other - moved + stronger - weaker, 0, 255), other))
 

@@ -50,7 +50,8 @@ def read_axes(reader):
     """The zones' angles, and their ratios."""
     angle, change, ratio, zones = 0, 0, 0, []
     for _ in range(16):
-        change = reader.choose(282 + (change != 0), 32) - 16
+        coarse = reader.choose(282 + (change != 0), 32) - 16
+        change = 4 * coarse + reader.choose(332 + (coarse != 0), 4) - 2
         angle += change
         ratio = reader.choose(284 + ratio, 16)
         zones.append((angle, ratio))

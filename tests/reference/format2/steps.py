@@ -40,7 +40,7 @@ def interpolate(v, starts):
 
 
 def turned(guides, angle, ratio):
-    moved = (guides[1] - guides[0]) * (16 - abs(angle % 32 - 16)) // 16
+    moved = (guides[1] - guides[0]) * (64 - abs(angle % 128 - 64)) // 64
     stronger = np.minimum(4 * ratio, 8)
     return np.clip([guides[0] + moved + stronger, guides[1] - moved + stronger - 8 * ratio], 0, 255)
 

@@ -30,7 +30,7 @@ class Transform:
         self.by_frame = window * np.sqrt(2 / size) * np.exp(0.5j * np.pi * (m + 0.5) / size)
         self.by_bin = np.exp(0.5j * np.pi * np.arange(self.used) / size)
         if len(group.channels) == 2:
-            self.angles = np.pi * group.angles[timing.zones(size)[: self.used]] / 32
+            self.angles = np.pi * group.angles[timing.zones(size)[: self.used]] / 128
 
     def turn(self, weights, direction):
         if len(weights) == 1:
