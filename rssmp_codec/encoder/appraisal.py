@@ -60,6 +60,8 @@ class Rule(NamedTuple):
     surcharge: float
     """In bits, for any level but zero."""
     appraiser: Appraiser
+    toll: float = 0.0
+    """The squared error that may be added to spare one bin at a block's top, and so save time."""
 
 
 class Offers(NamedTuple):

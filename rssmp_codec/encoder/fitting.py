@@ -111,7 +111,7 @@ class Fitter:
         for group, (sample, _) in zip(self._groups, self._samples, strict=True):
             factor = decimation(sample * gain, group.sizes[0], diligence.neglect)
             pursuits.append(LayeredPursuit(group, step, diligence, weighing, factor))
-        self._decompositions = [self._single(pursuit) for pursuit in pursuits]
+        self._decompositions = [pursuit.single_layer() for pursuit in pursuits]
         room = FINEST_OCTAVES - math.log2(max(*(each.peak for each in self._decompositions), 1e-20))
         self.finest = min(max(step + round(room * STEPS_PER_OCTAVE), 0), STEPS - 1)
         better = min(refine(step), self.finest)
@@ -123,13 +123,6 @@ class Fitter:
                 if saved > 0:
                     self._decompositions[n], self._rounded = layered, []
         return better
-
-    def _single(self, pursuit: LayeredPursuit) -> Decomposition:
-        """Only the real model can tell the shifts apart: the tiling's costs are too rough."""
-        if pursuit.diligence.subdictionaries == 1:
-            return pursuit.single_layer()
-        found = map(pursuit.single_layer, range(pursuit.diligence.subdictionaries))
-        return min(found, key=lambda each: self._cost(pursuit, each)[1])
 
     def _layered(
         self, pursuit: LayeredPursuit, single: Decomposition

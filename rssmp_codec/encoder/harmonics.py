@@ -2,9 +2,19 @@
 
 import numpy as np
 
-from rssmp_codec.arrays import Ints
-from rssmp_codec.native.kernels import kernel
-from rssmp_codec.native.lanes import LANES, least, load, splat, store, to_floats, total, where
+from rssmp_codec.arrays import Floats, Ints
+from rssmp_codec.native.kernels import inline, kernel
+from rssmp_codec.native.lanes import (
+    LANES,
+    Lanes,
+    least,
+    load,
+    splat,
+    store,
+    to_floats,
+    total,
+    where,
+)
 from rssmp_codec.native.maths import f32, rough_log2
 from rssmp_codec.native.memory import Memory, empty, mark, release, zeros
 from rssmp_codec.syntax.contexts import MARGIN, ONE, SHORTEST_PERIOD
@@ -13,6 +23,19 @@ from rssmp_codec.syntax.layers import PERIODS
 MOST_BINS, SMOOTHING = 1024, 12
 NEW_EVIDENCE, FORMER_EVIDENCE = 20.0, 7.0
 """What makes a period worth its bits: its squared correlation, times the bins that tell."""
+
+
+@inline
+def _correlations(values: Floats, later: Floats) -> tuple[Lanes, Lanes, Lanes, Lanes]:
+    """At 64 lags. Going a vector at a time lets each load serve four sums."""
+    a = b = c = d = splat(f32(0))
+    for first in range(LANES):
+        w, x, y = load(later, first), load(later, first + LANES), load(later, first + 2 * LANES)
+        for k in range(first, len(values), LANES):
+            z, value = load(later, k + 3 * LANES), values[k]
+            a, b, c, d = a + w * value, b + x * value, c + y * value, d + z * value
+            w, x, y = x, y, z
+    return a, b, c, d
 
 
 @kernel
@@ -34,13 +57,8 @@ def choose_period(memory: Memory, magnitudes: Ints, count: int, former: int) -> 
         powers, atoms = powers + ripple * ripple, atoms + least(own, 1)
     products = empty(memory, PERIODS, np.float32)
     for lag in range(0, lags, 4 * LANES):
-        a = b = c = d = splat(f32(0))
         later = ripples[SHORTEST_PERIOD + lag :]
-        for k in range(count - SHORTEST_PERIOD - lag):
-            a, b = a + load(later, k) * ripples[k], b + load(later, k + LANES) * ripples[k]
-            c += load(later, k + 2 * LANES) * ripples[k]
-            d += load(later, k + 3 * LANES) * ripples[k]
-        for n, sums in enumerate((a, b, c, d)):
+        for n, sums in enumerate(_correlations(ripples[: count - SHORTEST_PERIOD - lag], later)):
             store(products, lag + n * LANES, where(sums > 0, sums * sums, f32(0)))
     scale = min(count, 3 * total(atoms)) / (total(powers) * total(powers) + 1e-9)
     period, most = 0, 0.0

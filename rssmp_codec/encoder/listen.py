@@ -26,11 +26,13 @@ DILIGENCE = {
     "fast": Diligence(starts=1, steep_slopes=False, neglect=0.5),
     "normal": Diligence(starts=2, steep_slopes=True, neglect=0.1, lags=2),
     "best": Diligence(
-        starts=4, steep_slopes=True, neglect=0.05, subdictionaries=6, lags=6,
+        starts=4, steep_slopes=True, neglect=0.05, subdictionaries=3, lags=6,
         layerings=((-1, -6),), sweeps=15, promise=-0.03,
     ),
 }  # fmt: skip
 HUSH = 1e6
+TOLL_KBPS, FAST_TOLLS = (12, 32), (0, 0.07)
+"""At low rates, the few atoms at the top are worth too much to leave out."""
 SURVEY_KBPS = 24
 ENVELOPE_BYTES = 3.5
 """What a group's typically takes for each of its frames."""
@@ -122,13 +124,15 @@ def fitter_for(
     )
 
 
-def _tuning_at(kbps: float) -> Tuning:
-    return tuning_at(kbps, stored_lines(), stored_appraisers())
+def _tuning_at(kbps: float, search: Search) -> Tuning:
+    tuning = tuning_at(kbps, stored_lines(), stored_appraisers())
+    toll = float(np.interp(kbps, TOLL_KBPS, FAST_TOLLS)) if search.effort == "fast" else 0.0
+    return tuning._replace(atoms_rule=tuning.atoms_rule._replace(toll=toll))
 
 
 def survey(samples: Floats, place: Place, search: Search) -> Survey:
     """The rungs are steps of quality. The envelope is measured roughly, and not coded."""
-    segment, tuning = laid_out(samples, place, Search()), _tuning_at(SURVEY_KBPS)
+    segment, tuning = laid_out(samples, place, Search()), _tuning_at(SURVEY_KBPS, search)
     bands, frames = (
         bands_for(place.sample_rate, tuning),
         frame_count(place.frames, hop_of(place.sample_rate)),
@@ -149,10 +153,10 @@ def encode(samples: Floats, place: Place, search: Search, goal: Goal) -> CodedSe
     segment = laid_out(samples, place, search)
     if isinstance(goal, Quality):
         kbps = float(np.exp(np.interp(goal.value, QUALITIES, np.log(QUALITY_KBPS))))
-        fitter = fitter_for(segment, search, _tuning_at(kbps), listen_model())
+        fitter = fitter_for(segment, search, _tuning_at(kbps, search), listen_model())
         fitter.aim(step := step_number(float(np.interp(goal.value, QUALITIES, QUALITY_STEPS))))
         return fitter.coded(fitter.decompose(fitter.relieved(step)))
     assert isinstance(goal, ByteBudget)
     sounding_seconds = max(int(np.count_nonzero(samples[:, ::16])), 1) * 16 / place.sample_rate
-    tuning = _tuning_at(goal.most * 8e-3 / sounding_seconds)
+    tuning = _tuning_at(goal.most * 8e-3 / sounding_seconds, search)
     return fitter_for(segment, search, tuning, listen_model(), goal.most).fit_bytes(goal)

@@ -103,9 +103,12 @@ class LayeredPursuit(NamedTuple):
         )
         return Basis(room.edges[first:].copy(), room.slopes[first:].copy()), cost
 
-    def single_layer(self, subdictionary: int = 0) -> Decomposition:
-        basis, cost = self.tile(self.group.signals, subdictionary)
-        part = Part(subdictionary, basis, self.group.analyse(self.group.signals, basis, self.step))
+    def single_layer(self) -> Decomposition:
+        signals = self.group.signals
+        found = [self.tile(signals, n) for n in range(self.diligence.subdictionaries)]
+        best = int(np.argmin([cost for _, cost in found]))
+        basis, cost = found[best]
+        part = Part(best, basis, self.group.analyse(signals, basis, self.step))
         return Decomposition(self.step, [self._borrowing(part, cost)])
 
     def _borrowing(self, part: Part, cost: float) -> Part:

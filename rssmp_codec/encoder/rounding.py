@@ -26,6 +26,7 @@ from rssmp_codec.encoder.trellis import round_weights
 from rssmp_codec.native.kernels import entry, kernel
 from rssmp_codec.native.lanes import (
     LANES,
+    greatest,
     load,
     mask_of,
     splat,
@@ -70,13 +71,17 @@ class BlockFields(NamedTuple):
 
 
 @kernel
-def _reach(weights: Floats, threshold: float) -> int:
-    """How many bins it takes to hold those above the threshold."""
-    for k in range(len(weights) - LANES, -1, -LANES):
-        found = mask_of(abs(load(weights, k)) > threshold)
-        if found:
-            return k + doublings(found) + 1
-    return 0
+def _reach(weights: Floats, threshold: float, toll: float) -> int:
+    """How many bins to take in. Weights pay the toll with their power over the threshold."""
+    end, surplus = 0, 0.0
+    for k in range(0, len(weights), LANES):
+        over = load(weights, k) * load(weights, k) - threshold * threshold
+        surplus += total(greatest(over, 0)) - toll * LANES
+        if surplus > 0:
+            end, surplus = k + LANES, 0.0
+    if not end:
+        return 0
+    return end - LANES + doublings(mask_of(abs(load(weights, end - LANES)) > threshold) | 1) + 1
 
 
 @kernel
@@ -126,7 +131,8 @@ def _round_row(
     levels: Ints,
 ) -> tuple[int, float]:
     """Returns the top and the squared error. The misses replace the target."""
-    top = _top_for(min(_reach(target, LEAST_WEIGHT + 2 * rule.price), used), used, former)
+    reach = _reach(target, LEAST_WEIGHT + 2 * rule.price, rule.toll)
+    top = _top_for(min(reach, used), used, former)
     marked, count = mark(memory), bins_below(top, used)
     offers = new_offers(memory, len(target))
     appraise(memory, rule, context, duration - 10, target, (0, count), offers)

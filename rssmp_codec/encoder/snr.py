@@ -23,7 +23,7 @@ DILIGENCE = {
         promise=0
     ),
     "best": Diligence(
-        starts=4, steep_slopes=True, neglect=0.02, subdictionaries=6, lags=6,
+        starts=4, steep_slopes=True, neglect=0.02, subdictionaries=3, lags=6,
         layerings=((-1, -6), (-1, -4), (-2, -5), (-1, -4, -7)), sweeps=24, promise=-0.04,
     ),
 }  # fmt: skip
