@@ -211,7 +211,9 @@ def round_layer(
                 copy(contexts[1 - axis, OWN], context[PARTNER, : size + 2 * MARGIN])
             duration = doublings(size) - octave_of(scale.place.sample_rate)
             target, before = targets[axis, :size], fields.tops[last, axis]
-            top, missed = _round_row(memory, rule, context, duration, target, used, before, levels)
+            # A pair's second axis pays no toll, which would narrow the image.
+            own = Rule(rule.price, rule.surcharge, rule.appraiser, rule.toll * (axis == 0))
+            top, missed = _round_row(memory, own, context, duration, target, used, before, levels)
             fields.tops[index, axis], error = top, error + missed
             found = choose_period(memory, context[OWN], bins_below(top, used), period)
             fields.periods[index, axis], period = found, found if found else period
