@@ -13,7 +13,7 @@ window.AudioContext = class extends AudioContext {
   constructor(options) {
     super(options);
     window.rates.push(this.sampleRate);
-    this.suspend();
+    super.suspend();
     this.tap = new GainNode(this);
     const url = `data:text/javascript,${encodeURIComponent(RECORDER)}`;
     this.ready = this.audioWorklet.addModule(url).then(() => {
@@ -30,6 +30,10 @@ window.AudioContext = class extends AudioContext {
   resume() {
     return this.ready.then(() => super.resume());
   }
+
+  suspend() {
+    return this.ready.then(() => super.suspend());
+  }
 };
 
 window.mediaKeys = {};
@@ -40,8 +44,12 @@ MediaSession.prototype.setActionHandler = function (action, handler) {
 };
 
 window.framesScheduled = 0;
+window.stallSeconds = 0;
 const { start } = AudioBufferSourceNode.prototype;
 AudioBufferSourceNode.prototype.start = function (when) {
   window.framesScheduled += this.buffer.length;
+  const until = performance.now() + 1000 * window.stallSeconds;
+  window.stallSeconds = 0;
+  while (performance.now() < until);
   start.call(this, when);
 };

@@ -118,6 +118,16 @@ def test_sound_starts_where_the_seek_bar_is_put_and_at_the_volume_set(visit, sho
     assert snr(floats_of("a.rss")[round(2.5 * RATE) :] / 4, heard_to_the_end(page)) > 80
 
 
+def test_a_page_that_is_held_up_as_sound_begins_loses_none_of_it(visit):
+    names = [coded(f"{n}.rss", music(1500, seed=n)) for n in (1, 2)]
+    page = visit(silence("a.rss", 20), *names)
+    button(page, "Play").click()
+    page.wait_for_function("document.getElementById('seek').value > 0")
+    page.evaluate("stallSeconds = 0.2")
+    button(page, "Next track").click()
+    assert snr(np.concatenate([floats_of(name) for name in names]), heard_to_the_end(page)) > 80
+
+
 @pytest.mark.parametrize("rate", [1000, 7350, 768000])
 def test_rates_that_browsers_lack_keep_their_pitch_and_length(visit, rate):
     tone = 0.5 * np.sin(2 * np.pi * 200 * np.arange(rate // 4) / rate)

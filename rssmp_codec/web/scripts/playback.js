@@ -47,7 +47,8 @@ class Output {
     const source = new AudioBufferSourceNode(context, { buffer, playbackRate });
     source.connect(this.input);
     // After a wait for the decoder, the sound goes on late rather than with a piece missing.
-    const earliest = Math.ceil((context.currentTime + SECONDS_TO_BEGIN) * this.sampleRate);
+    const lead = context.baseLatency + SECONDS_TO_BEGIN;
+    const earliest = Math.ceil((context.currentTime + lead) * this.sampleRate);
     const start = frame > context.currentTime * this.sampleRate ? frame : earliest;
     source.start(start / this.sampleRate);
     return { source, start, stop: start + buffer.length };
@@ -166,7 +167,7 @@ export class Playback extends EventTarget {
         track.problem = error.message;
         this.dispatchEvent(new CustomEvent("problem", { detail: track }));
       }
-      if (this.playableFrom(index + 1) === null) this.#release(run);
+      if (this.playableFrom(index + 1) === null) await this.#release(run);
       // Tracks may be added until the last piece has ended.
       while (this.#pieces.length && this.playableFrom(index + 1) === null) await this.#pieceEnded();
       if (this.#run !== run) return;
@@ -177,7 +178,7 @@ export class Playback extends EventTarget {
 
   async #feedTrack(run, index, from) {
     const { file } = this.#tracks[index];
-    if (this.#output.sampleRate !== file.sampleRate) this.#release(run);
+    if (this.#output.sampleRate !== file.sampleRate) await this.#release(run);
     while (this.#pieces.length && this.#output.sampleRate !== file.sampleRate)
       await this.#pieceEnded();
     if (this.#run !== run) return;
@@ -189,13 +190,17 @@ export class Playback extends EventTarget {
       frame += channels[0].length;
       // A scrap of sound would run out before the next block was decoded.
       const heldFrames = run.held.reduce((sum, block) => sum + block.channels[0].length, 0);
-      if (this.#pieces.length || heldFrames > SECONDS_IN_HAND * file.sampleRate) this.#release(run);
+      if (this.#pieces.length || heldFrames > SECONDS_IN_HAND * file.sampleRate)
+        await this.#release(run);
       while (this.#hasEnough()) await this.#pieceEnded();
       if (this.#run !== run) return;
     }
   }
 
-  #release(run) {
+  async #release(run) {
+    if (this.#run !== run || !run.held.length) return;
+    // The clock stands still as sound is begun: a piece that started late would run into the next.
+    if (!this.#pieces.length) await this.#output.context.suspend();
     if (this.#run !== run) return;
     for (const { file, channels, index, frame } of run.held.splice(0)) {
       const piece = this.#output.schedule(file, channels, this.#pieces.at(-1)?.stop ?? 0);
@@ -208,6 +213,7 @@ export class Playback extends EventTarget {
         this.#announce();
       };
     }
+    this.#output.context.resume();
     this.#announce();
   }
 
