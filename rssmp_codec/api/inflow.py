@@ -32,7 +32,7 @@ class Inflow(io.RawIOBase):
             # A thread that waits inside the buffer holds its lock, which close() and exit need.
             self._held += file.read1()
             read = file.raw.read
-        threading.Thread(target=self._pump, args=[read], daemon=True).start()
+        self._thread = threading.Thread(target=self._pump, args=[read], daemon=True)
 
     @property
     def ended_early(self) -> bool:
@@ -50,6 +50,9 @@ class Inflow(io.RawIOBase):
         if size < 0:
             return self.readall()
         with self._changed:
+            # No sooner, so that whoever would call `end` is ready before the pipe is drained.
+            if not self._thread.ident:
+                self._thread.start()
             while not (self._held or self._over):
                 if self.closed:
                     raise ValueError("the input is closed")

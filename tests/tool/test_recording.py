@@ -89,6 +89,17 @@ def test_a_signal_keeps_all_that_arrived_and_replaces_nothing(name, options, dat
     assert Path("a.rss").read_bytes() == Path("a.partial.rss").read_bytes() == b"old"
 
 
+def test_a_slow_start_takes_nothing_from_the_pipe_that_a_signal_would_lose():
+    slow = (
+        "import time; from rssmp_codec.cli import process as p; divert = p.diverting_signals; "
+        "p.diverting_signals = lambda handler: time.sleep(0.5) or divert(handler); "
+    )
+    with recorder("a.rss", prelude=slow) as process:
+        process.terminate()
+        assert process.wait() == -signal.SIGTERM
+    assert rssmp.verify("a.partial.rss").frames == len(SOUND)
+
+
 @pytest.mark.parametrize("jobs", ["-j1", "-j2"])
 def test_output_flows_at_once_and_a_signal_ends_it_properly(jobs):
     with recorder("-", jobs) as process:
