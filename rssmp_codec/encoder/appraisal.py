@@ -40,7 +40,8 @@ FEATURES = 12
 # The outputs after the bits of levels 0 to 4: those of the odd quantiser's zero, the log of what
 # each further level adds, and how far the decoder's refining will move levels 1 to 3.
 ODD_ZERO, SLOPE, MOVES, OUTPUTS = 5, 6, 7, 10
-LARGEST_MOVE = 0.6
+FURTHEST_GUESS = 0.6
+"""Of a move, in steps."""
 COST_UNIT, DEAREST = 128, 1023
 """Costs are integers: so many to a squared step, and at most so many."""
 
@@ -99,7 +100,7 @@ def expect(weights: Floats, gain: float, dead: float, row: Ints) -> None:
 
 
 @inline
-def sides(row: Ints, at: int, first: int, last: int) -> Lanes:
+def sides(row: Ints | Floats, at: int, first: int, last: int) -> Lanes:
     sums = load(row, at - first) + load(row, at + first)
     for away in range(first + 1, last + 1):
         sums += load(row, at - away) + load(row, at + away)
@@ -149,7 +150,8 @@ def _offer(
     far = load(outputs, first * LANES) + slope * to_floats(level - first)
     bits = where(level < 3, load(outputs, remainder * LANES), far)
     if remainder:
-        move = clip(load(outputs, (MOVES + remainder - 1) * LANES), -LARGEST_MOVE, LARGEST_MOVE)
+        guess = load(outputs, (MOVES + remainder - 1) * LANES)
+        move = clip(guess, -FURTHEST_GUESS, FURTHEST_GUESS)
         store(offers.moves[remainder - 1], at, move)
         miss += where(level < 4, move, f32(0))
     cost = miss * miss + (bits + where(level > 0, f32(rule.surcharge), f32(0))) * rule.price

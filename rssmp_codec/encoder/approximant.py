@@ -69,7 +69,7 @@ def _sketch(group: Group, layering: Layering) -> Sketch:
 
 
 def _round(
-    group: Group, part: Part, gain: float, step: int, rule: Rule, faintest: float, alone: bool
+    group: Group, part: Part, gain: float, step: int, rule: Rule, faintest: float, misses: Floats
 ) -> Layer:
     weights = part.weights
     blocks, channels = len(part.basis.edges) - 1, len(weights)
@@ -83,7 +83,6 @@ def _round(
     shapes = [*((blocks, *shape) for shape in each_block), weights.shape]
     fields = BlockFields._make(np.empty(shape, np.int32) for shape in shapes)
     past = np.zeros((channels, group.signals.shape[1] if len(part.lags) else 0), np.float32)
-    misses = np.empty((channels, 0) if alone else weights.shape, np.float32)
     arguments = part.basis, rule, faintest, weights, gain, part.lags, past, fields, misses
     return Layer(part, fields, round_layer(group.memory(), group.scale(step), *arguments), misses)
 
@@ -98,7 +97,9 @@ def rounded(
     own_step, parts, residual = decomposition
     gain = gain_between(own_step, step)
     if residual is None:
-        return Approximant(group, step, [_round(group, parts[0], gain, step, rule, faintest, True)])
+        unwanted = np.empty((len(group.signals), 0), np.float32)
+        layer = _round(group, parts[0], gain, step, rule, faintest, unwanted)
+        return Approximant(group, step, [layer])
     residual, held = residual.copy(), [part.weights * np.float32(gain) for part in parts]
     for _ in range(ROUNDING_SWEEPS):
         layers = []
@@ -108,7 +109,7 @@ def rounded(
                 part._replace(weights=held[n] + found),
                 faintest if part is parts[-1] else 1e30,
             )
-            layers.append(_round(group, aim, 1, step, rule, fill, False))
+            layers.append(_round(group, aim, 1, step, rule, fill, np.empty_like(found)))
             group.add(-found - layers[-1].misses, part.basis, step, residual)
             held[n] = aim.weights + layers[-1].misses
     return Approximant(group, step, layers)

@@ -43,11 +43,6 @@ def histogram(weights: Floats, exponent: int = 0) -> Doubles:
     return counts.astype(np.float64)
 
 
-def octaves_finer(price: float) -> float:
-    """Than the curves say, the step must be for the same bits at this price."""
-    return PRICE_POWER * float(np.log2(price / USUAL_PRICE))
-
-
 def curves(counts: Doubles) -> Survey:
     """Bytes and squared error at each of LOG2_STEPS, for weights with this histogram."""
     used = np.flatnonzero(counts)
@@ -58,3 +53,10 @@ def curves(counts: Doubles) -> Survey:
         for table in (_BITS, _ERRORS)
     )
     return Survey(bits / 8, errors * 4.0**LOG2_STEPS)
+
+
+def log2_step_for(size: float, survey: Survey, rows: int = 0, price: float = USUAL_PRICE) -> float:
+    """The step at which so many bytes hold the weights, and the other fields of so many rows."""
+    left = max(size - BLOCK_BYTES * rows, size / 2)
+    usual = np.interp(np.log(left + 1), np.log(survey.payload_bytes + 1), LOG2_STEPS)
+    return float(usual - PRICE_POWER * np.log2(price / USUAL_PRICE))

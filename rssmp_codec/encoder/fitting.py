@@ -73,11 +73,6 @@ def surveyed(samples: Sequence[tuple[Floats, int]], exponent: int = 0) -> Survey
     return estimates.curves(np.sum(counts, 0))
 
 
-def _step_for(size: float, survey: Survey) -> int:
-    logs = np.log(survey.payload_bytes + 1)
-    return step_number(float(np.interp(math.log(size + 1), logs, estimates.LOG2_STEPS)))
-
-
 class Fitter:
     """The pursuits of all of a segment's groups, which share one step."""
 
@@ -175,12 +170,11 @@ class Fitter:
         def by_estimate(step: int) -> int:
             parts = [each.parts[0] for each in self._decompositions]
             rows = sum(len(part.basis.edges) * len(part.weights) for part in parts)
-            size = max(middle - estimates.BLOCK_BYTES * rows, middle / 2)
-            step += round(estimates.octaves_finer(self._method.rule.price) * STEPS_PER_OCTAVE)
             survey = surveyed([(part.weights, 1) for part in parts])
-            return max(step + _step_for(size, survey) - UNIT_STEP, 0)
+            found = estimates.log2_step_for(middle, survey, rows, self._method.rule.price)
+            return max(step + step_number(found) - UNIT_STEP, 0)
 
-        guess = _step_for(middle, self.estimates())
+        guess = step_number(estimates.log2_step_for(middle, self.estimates()))
         self.aim(guess)
         tried: dict[int, CodedSegment] = {}
 

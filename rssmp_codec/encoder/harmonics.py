@@ -3,6 +3,7 @@
 import numpy as np
 
 from rssmp_codec.arrays import Floats, Ints
+from rssmp_codec.encoder.appraisal import sides
 from rssmp_codec.native.kernels import inline, kernel
 from rssmp_codec.native.lanes import (
     LANES,
@@ -41,6 +42,8 @@ def _correlations(values: Floats, later: Floats) -> tuple[Lanes, Lanes, Lanes, L
 @kernel
 def choose_period(memory: Memory, magnitudes: Ints, count: int, former: int) -> int:
     """Of a context's row, whose first so many are coded. 0 for none."""
+    if count // 2 <= SHORTEST_PERIOD:
+        return 0
     marked, count = mark(memory), min(count, MOST_BINS)
     lags = min(count // 2 - SHORTEST_PERIOD + 4 * LANES - 1 & -4 * LANES, PERIODS)
     logs = empty(memory, count + 3 * MARGIN, np.float32)
@@ -49,10 +52,8 @@ def choose_period(memory: Memory, magnitudes: Ints, count: int, former: int) -> 
     for k in range(LANES, count + MARGIN + 2 * LANES - 1, LANES):
         store(logs, k, rough_log2(to_floats(load(magnitudes, k) + ONE) * (1 / ONE)))
     for k in range(MARGIN, MARGIN + count, LANES):
-        own, sums = load(logs, k), splat(f32(0))
-        for away in range(-SMOOTHING, SMOOTHING + 1):
-            sums += load(logs, k + away)
-        ripple = own - sums * (1 / (2 * SMOOTHING + 1))
+        own = load(logs, k)
+        ripple = own - (own + sides(logs, k, 1, SMOOTHING)) * (1 / (2 * SMOOTHING + 1))
         store(ripples, k - MARGIN, ripple)
         powers, atoms = powers + ripple * ripple, atoms + least(own, 1)
     products = empty(memory, PERIODS, np.float32)

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from rssmp_codec.arrays import Array
-from rssmp_codec.encoder.appraisal import FEATURES, LARGEST_MOVE, MOVES, ODD_ZERO, OUTPUTS, SLOPE
+from rssmp_codec.encoder.appraisal import FEATURES, FURTHEST_GUESS, MOVES, ODD_ZERO, OUTPUTS, SLOPE
 from rssmp_codec.native.lanes import LANES
 from rssmp_codec.syntax import trace
 from scripts.training.networks import arrays_of, fitted, network_from
@@ -55,7 +55,7 @@ def _loss(bits: Tensor, outcomes: Tensor) -> Tensor:
 def _misses(moves: Tensor, aims: Tensor, outcomes: Tensor) -> Tensor:
     """Least where each small level is moved to the mean of the weights that it stands for."""
     levels = torch.arange(1, moves.shape[1] + 1)
-    wanted = (aims[:, None] - levels).clamp(-3 * LARGEST_MOVE, 3 * LARGEST_MOVE)
+    wanted = (aims[:, None] - levels).clamp(-3 * FURTHEST_GUESS, 3 * FURTHEST_GUESS)
     chosen = outcomes.long()[:, None] >> 1 == levels
     return ((moves - wanted).square() * chosen + 1e-3 * moves.square()).sum(1).mean()
 
