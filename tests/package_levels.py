@@ -8,7 +8,7 @@ import numpy as np
 from rssmp_codec.container.stream_reader import StreamReader
 from rssmp_codec.decoder.payloads import records_of
 from rssmp_codec.paper import payload as atom_list
-from rssmp_codec.stream.formats import place_of
+from rssmp_codec.stream.places import place_of
 from rssmp_codec.syntax.trace import LEVELS
 from tests.reference import container
 

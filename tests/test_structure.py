@@ -11,7 +11,7 @@ import rssmp_codec
 PACKAGE = Path(rssmp_codec.__file__).parent
 ORDER = [
     "cli", "api", "web", "audio", "stream", "arguments.py", "container", "paper", "encoder",
-    "decoder", "syntax", "dictionary", "native", "arrays.py", "errors.py",
+    "decoder", "syntax", "dictionary", "native", "workers.py", "arrays.py", "errors.py",
 ]  # fmt: skip
 TREES = {path: ast.parse(path.read_bytes()) for path in PACKAGE.rglob("*.py")}
 

@@ -8,7 +8,7 @@ from rssmp_codec.arguments import check_jobs
 from rssmp_codec.container.stream_reader import StreamReader
 from rssmp_codec.decoder.payloads import Atoms
 from rssmp_codec.stream.decoder import atoms_of
-from rssmp_codec.stream.workers import Jobs, Workers
+from rssmp_codec.workers import Jobs, Workers
 
 _NO_INDICES = np.empty(0, np.int64)
 _NO_ATOMS = Atoms(_NO_INDICES, _NO_INDICES, _NO_INDICES, np.empty(0), np.empty(0, np.float32))

@@ -18,7 +18,7 @@ from rssmp_codec.errors import FormatError, collecting_warnings, warn
 from rssmp_codec.stream.info import kilobits_a_second, read_info
 from rssmp_codec.stream.samples import Difference
 from rssmp_codec.stream.source import BlockReader, checked_blocks
-from rssmp_codec.stream.workers import Jobs
+from rssmp_codec.workers import Jobs
 
 _STEP_SAMPLES = 1 << 19
 

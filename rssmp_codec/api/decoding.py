@@ -25,7 +25,7 @@ from rssmp_codec.stream.options import check_conversion
 from rssmp_codec.stream.progress import Progress, no_progress
 from rssmp_codec.stream.samples import DTYPES, is_float, to_block
 from rssmp_codec.stream.source import BlockReader
-from rssmp_codec.stream.workers import ONE_THREAD, Jobs, Workers, count_of
+from rssmp_codec.workers import ONE_THREAD, Jobs, Workers, count_of
 
 if TYPE_CHECKING:
     from rssmp_codec.api.conversion import Conversion

@@ -26,7 +26,7 @@ from rssmp_codec.stream.encoder import Encoded, write_stream
 from rssmp_codec.stream.options import DEFAULTS, Options, check_encoding
 from rssmp_codec.stream.progress import Progress, no_progress
 from rssmp_codec.stream.source import Source
-from rssmp_codec.stream.workers import Jobs, Workers
+from rssmp_codec.workers import Jobs, Workers
 
 _ARRAY_FORMATS: dict[str, SampleFormat] = {"i2": "s16", "i4": "s32", "f4": "f32", "f8": "f64"}
 _BLOCK_FRAMES = 1 << 16

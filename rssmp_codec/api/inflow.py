@@ -6,7 +6,7 @@ import threading
 import time
 from typing import IO, Any
 
-from rssmp_codec.stream.workers import POLL_SECONDS
+from rssmp_codec.workers import POLL_SECONDS
 
 _PIECE_BYTES = 1 << 16
 _MOST_HELD = 8 << 20

@@ -15,7 +15,7 @@ from rssmp_codec.errors import OptionError, RssmpError
 from rssmp_codec.stream.decoder import atoms_of
 from rssmp_codec.stream.info import read_info
 from rssmp_codec.stream.samples import to_doubles
-from rssmp_codec.stream.workers import ONE_THREAD, Jobs, Workers
+from rssmp_codec.workers import ONE_THREAD, Jobs, Workers
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -20,7 +20,7 @@ from rssmp_codec.stream.encoder import write_stream
 from rssmp_codec.stream.info import read_info
 from rssmp_codec.stream.progress import Progress
 from rssmp_codec.stream.source import Source
-from rssmp_codec.stream.workers import Jobs, Workers
+from rssmp_codec.workers import Jobs, Workers
 
 
 class _Listener:

@@ -18,7 +18,7 @@ from rssmp_codec.errors import FileError
 from rssmp_codec.stream.info import Info
 from rssmp_codec.stream.options import DEFAULTS, Options, check_encoding
 from rssmp_codec.stream.progress import Progress, no_progress
-from rssmp_codec.stream.workers import Jobs
+from rssmp_codec.workers import Jobs
 
 _SECOND = 10**9
 _COARSEST_TICK = 2 * _SECOND

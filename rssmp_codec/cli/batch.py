@@ -11,7 +11,7 @@ from rssmp_codec.cli import process, terminal
 from rssmp_codec.cli.plan import STANDARD, Batch, Job, is_stdout
 from rssmp_codec.errors import FileError, OptionError, RssmpError, collecting_warnings
 from rssmp_codec.stream.progress import Progress, no_progress
-from rssmp_codec.stream.workers import Jobs, Workers
+from rssmp_codec.workers import Jobs, Workers
 
 LONG_SOUND, LONG_RSS = 4 << 20, 128 << 10
 """Files smaller than these, in bytes, seldom have segments enough to share among workers."""

@@ -10,7 +10,7 @@ from rssmp_codec.cli.batch import Manner
 from rssmp_codec.cli.plan import Inputs
 from rssmp_codec.cli.quantities import Quantity, bytes_in, kbps_in, seconds_in
 from rssmp_codec.container.tags import Tags
-from rssmp_codec.stream.workers import MOST_JOBS
+from rssmp_codec.workers import MOST_JOBS
 
 F = TypeVar("F", bound=Callable[..., Any])
 

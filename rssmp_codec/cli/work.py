@@ -10,7 +10,7 @@ from rssmp_codec.cli.plan import Job, source_of, target_of
 from rssmp_codec.cli.terminal import counted, duration
 from rssmp_codec.container.tags import Tags
 from rssmp_codec.stream.progress import Progress
-from rssmp_codec.stream.workers import Jobs
+from rssmp_codec.workers import Jobs
 
 Settings = dict[str, Any]
 """Keyword arguments of the call that does the work."""

@@ -4,7 +4,7 @@ A block's cost is half the log of each atom's power over the noise's: its bits a
 figure. The signal is first decimated, where little of the cost lies in its upper octaves.
 """
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
@@ -20,8 +20,8 @@ from rssmp_codec.dictionary.fft import (
     store_both,
     times,
 )
-from rssmp_codec.encoder.basis import Scale, tables_of
-from rssmp_codec.native.kernels import inline, kernel
+from rssmp_codec.encoder.basis import Scale, Signals, tables_of
+from rssmp_codec.native.kernels import entry, inline, kernel
 from rssmp_codec.native.lanes import (
     LANES,
     Lanes,
@@ -62,6 +62,13 @@ class Grid(NamedTuple):
     """Of the decimation."""
 
 
+class Costs(NamedTuple):
+    firsts: Ints
+    """Where each size's blocks begin. They follow in the order of time."""
+    bits: Annotated[Floats, "three candidates"]
+    """By variant and block."""
+
+
 class _Room(NamedTuple):
     plan: Plan
     slopes: Floats
@@ -72,6 +79,11 @@ class _Room(NamedTuple):
 @inline
 def stride_of(grid: Grid, size: int) -> int:
     return int(max(size // grid.starts, grid.sizes[0]))
+
+
+def new_costs(grid: Grid) -> Costs:
+    counts = [LANES * grid.stretch // stride_of(grid, size) for size in grid.sizes]
+    return Costs(np.cumsum([0, *counts], dtype=np.int32), np.zeros((3, sum(counts)), np.float32))
 
 
 @kernel
@@ -213,16 +225,15 @@ def _mean_of(cells: Floats, mean: Floats) -> None:
 
 
 @kernel
-def add_costs(
+def _add_costs(
     memory: Memory,
     scale: Scale,
     grid: Grid,
     channel: int,
     signal: Floats,
-    firsts: Ints,
-    costs: Floats,
+    wanted: Ints,
+    costs: Costs,
 ) -> None:
-    """By variant and block. Each size's blocks are in the order of time, from its own first."""
     marked, longest = mark(memory), grid.sizes[len(grid.sizes) - 1]
     cell = scale.masking.bands.hop or longest
     margin, first = (
@@ -242,7 +253,8 @@ def add_costs(
         empty(memory, cells.shape[1] // LANES, np.int32),
         empty(memory, cells.shape[1], np.float32),
     )
-    for index in range(len(grid.sizes)):
+    for place in range(len(wanted)):
+        index = wanted[place]
         size, stride = grid.sizes[index], stride_of(grid, grid.sizes[index])
         while 8 * cell <= size:
             for n in range(len(cells) // 2):
@@ -269,5 +281,14 @@ def add_costs(
                     after if fall == small else inside,
                 )
                 for lane in range(LANES):
-                    costs[variant, firsts[index] + lane * count + n] += found[lane]
+                    costs.bits[variant, costs.firsts[index] + lane * count + n] += found[lane]
     release(memory, marked)
+
+
+@entry
+def add_costs(
+    memory: Memory, scale: Scale, grid: Grid, signals: Signals, wanted: Ints, costs: Costs
+) -> None:
+    """Of the sizes that have these ascending places in the grid."""
+    for channel in range(len(signals)):
+        _add_costs(memory, scale, grid, channel, signals[channel], wanted, costs)

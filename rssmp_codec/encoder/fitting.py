@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +22,7 @@ from rssmp_codec.encoder.writing import write_opening
 from rssmp_codec.syntax.head import STEPS, STEPS_PER_OCTAVE, UNIT_STEP
 from rssmp_codec.syntax.model import Model
 from rssmp_codec.syntax.place import NO_CHANNEL, Place, octave_of
+from rssmp_codec.workers import ONE_THREAD, Workers
 
 FINEST_OCTAVES = 21
 """How far below the largest weight the step may go: float32 holds no more."""
@@ -42,6 +44,7 @@ class LaidOut(NamedTuple):
     exponent: int
     sounding: Ints
     groups: Sequence[Group]
+    workers: Workers
 
 
 def block_sizes(search: Search, sample_rate: int) -> list[int]:
@@ -60,7 +63,7 @@ def laid_out(samples: Floats, place: Place, search: Search) -> LaidOut:
     exponent = math.frexp(peaks.max())[1]
     kept = ([samples[c] for c in group if c != NO_CHANNEL and peaks[c]] for group in place.groups)
     groups = [Group(channels, exponent, place, sizes) for channels in kept if channels]
-    return LaidOut(exponent, (peaks > 0).astype(np.int32), groups)
+    return LaidOut(exponent, (peaks > 0).astype(np.int32), groups, search.workers)
 
 
 def step_number(log2_step: float) -> int:
@@ -77,7 +80,7 @@ class Fitter:
     """The pursuits of all of a segment's groups, which share one step."""
 
     def __init__(self, segment: LaidOut, method: Method) -> None:
-        self._groups, self._method = segment.groups, method
+        self._groups, self._method, self._workers = segment.groups, method, segment.workers
         first, about = segment.groups[0], (segment.exponent, segment.sounding)
         self._opening = listed(write_opening, first.memory, 256, *about, first.masking.settings)
         self._samples = [group.sample() for group in segment.groups]
@@ -103,10 +106,12 @@ class Fitter:
         """Choose the layers for about this step; `refine` corrects it after a first choice."""
         _, diligence, weighing, *_ = self._method
         pursuits, gain = [], np.float32(gain_between(UNIT_STEP, step))
+        # Several groups are a task each. A lone one's search shares out its own work.
+        workers = self._workers if len(self._groups) == 1 else ONE_THREAD
         for group, (sample, _) in zip(self._groups, self._samples, strict=True):
             factor = decimation(sample * gain, group.sizes[0], diligence.neglect)
-            pursuits.append(LayeredPursuit(group, step, diligence, weighing, factor))
-        self._decompositions = [pursuit.single_layer() for pursuit in pursuits]
+            pursuits.append(LayeredPursuit(group, step, diligence, weighing, factor, workers))
+        self._decompositions = self._workers.share(LayeredPursuit.single_layer, [*zip(pursuits)])
         room = FINEST_OCTAVES - math.log2(max(*(each.peak for each in self._decompositions), 1e-20))
         self.finest = min(max(step + round(room * STEPS_PER_OCTAVE), 0), STEPS - 1)
         better = min(refine(step), self.finest)
@@ -145,17 +150,13 @@ class Fitter:
     def round(self, step: int) -> list[Approximant]:
         if not self._rounded or self._rounded[0].step != step:
             self._rounded = []
-            self._rounded = [
-                self._round(*each, step)
-                for each in zip(self._groups, self._decompositions, strict=True)
-            ]
+            pairs = zip(self._groups, self._decompositions, strict=True)
+            self._rounded = self._workers.share(self._round, [(*pair, step) for pair in pairs])
         return self._rounded
 
     def intervals(self, step: int) -> list[Ints]:
-        return [
-            self._opening,
-            *(part for each in self.round(step) for part in each.intervals(self._method.model)),
-        ]
+        tasks = [(each, self._method.model) for each in self.round(step)]
+        return [self._opening, *chain(*self._workers.share(Approximant.intervals, tasks))]
 
     def coded(self, step: int) -> CodedSegment:
         return CodedSegment(

@@ -6,6 +6,7 @@ Samples are float32 of shape (channels, frames), C-ordered, finite, with full sc
 from typing import Literal, NamedTuple
 
 from rssmp_codec.arrays import Doubles
+from rssmp_codec.workers import ONE_THREAD, Workers
 
 Effort = Literal["fast", "normal", "best"]
 Pursuit = Literal["rss", "coarse", "lomp", "step", "jump"]
@@ -22,6 +23,8 @@ class Search(NamedTuple):
     subsample: int = 1
     grain: float = 0
     """The step to which the decoded samples will be rounded; 0 for floats."""
+    workers: Workers = ONE_THREAD
+    """Those that have no other segment to code. The payload does not depend on them."""
 
 
 class Quality(NamedTuple):

@@ -9,7 +9,7 @@ from rssmp_codec.arrays import Doubles, Floats, Ints
 from rssmp_codec.decoder.format2.bands import hop_of
 from rssmp_codec.dictionary.mdct import SMALLEST_BLOCK
 from rssmp_codec.encoder.basis import Basis
-from rssmp_codec.encoder.block_costs import SHARPNESS, Grid
+from rssmp_codec.encoder.block_costs import SHARPNESS, Grid, add_costs, new_costs
 from rssmp_codec.encoder.borrowing import choose_lags
 from rssmp_codec.encoder.group import Group, gain_between
 from rssmp_codec.encoder.repeats import CHUNK, HALVINGS, find_repeats
@@ -17,6 +17,7 @@ from rssmp_codec.encoder.separation import shrink
 from rssmp_codec.encoder.tiling import Weighing, best_tiling
 from rssmp_codec.native.lanes import LANES
 from rssmp_codec.syntax.layers import MOST_SOURCES, origin_of, overhang
+from rssmp_codec.workers import Workers
 
 LAST_THRESHOLD = 0.45
 """In steps."""
@@ -86,6 +87,7 @@ class LayeredPursuit(NamedTuple):
     diligence: Diligence
     weighing: Weighing
     factor: int
+    workers: Workers
 
     def tile(self, signals: Floats, subdictionary: int) -> tuple[Basis, float]:
         group, (starts, steep_slopes, *_) = self.group, self.diligence
@@ -97,9 +99,16 @@ class LayeredPursuit(NamedTuple):
         grid = Grid(
             origin, stretch, np.array(sizes, np.int32), starts, 1 + 2 * steep_slopes, self.factor
         )
+        costs, parts = new_costs(grid), min(self.workers.jobs, len(sizes))
+
+        def measure(part: int) -> None:
+            wanted = np.arange(part, len(sizes), parts, dtype=np.int32)
+            add_costs(group.memory(), group.scale(self.step), grid, signals, wanted, costs)
+
+        self.workers.share(measure, [(part,) for part in range(parts)])
         room = Basis(*np.empty((2, span // sizes[0] + 3), np.int64))
         first, cost = best_tiling(
-            group.memory(), group.scale(self.step), grid, self.weighing, signals, room
+            group.memory(), group.scale(self.step), grid, self.weighing, signals, costs, room
         )
         return Basis(room.edges[first:].copy(), room.slopes[first:].copy()), cost
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rssmp_codec.arrays import Doubles, Floats, Ints
+from rssmp_codec.arrays import Doubles, Floats
 from rssmp_codec.decoder.format2.synthesis import lead_of
 from rssmp_codec.dictionary.mdct import SMALLEST_BLOCK
 from rssmp_codec.encoder.basis import Basis, Scale, Signals
@@ -13,8 +13,8 @@ from rssmp_codec.encoder.block_costs import (
     STEEP_FALL,
     STEEP_HALVINGS,
     STEEP_RISE,
+    Costs,
     Grid,
-    add_costs,
     stride_of,
 )
 from rssmp_codec.native.kernels import entry, kernel
@@ -83,8 +83,7 @@ def _shortest_path(
     memory: Memory,
     grid: Grid,
     weighing: Weighing,
-    firsts: Ints,
-    costs: Floats,
+    costs: Costs,
     hushes: Doubles,
     cell: int,
     span: int,
@@ -110,12 +109,12 @@ def _shortest_path(
             size, stride = grid.sizes[index], stride_of(grid, grid.sizes[index])
             if start & stride - 1:
                 break
-            block, end = firsts[index] + (start >> doublings(stride)), node + size // unit
-            full, halvings = costs[FULL, block], doublings(size // SMALLEST_BLOCK) - ramp()
+            block, end = costs.firsts[index] + (start >> doublings(stride)), node + size // unit
+            full, halvings = costs.bits[FULL, block], doublings(size // SMALLEST_BLOCK) - ramp()
             share = to_floats(least(halvings, measured)) * (1 / STEEP_HALVINGS)
             beyond = to_floats(clip(halvings - measured, 0, 4)) * (STEEPER * full)
             beyond = where(halvings < 0, f32(_NEVER), beyond)
-            rises = here + beyond + share * (costs[STEEP_RISE, block] - full)
+            rises = here + beyond + share * (costs.bits[STEEP_RISE, block] - full)
             inside = hushes[(start + size) // cell] - hushes[at]
             if hushed or inside > 0:
                 rises += rough_log2((load(outside, 0) * 0.2 + inside) * (cell / size) + 1) * (
@@ -126,7 +125,7 @@ def _shortest_path(
             falls = (
                 beyond
                 + to_floats(least(halvings, 4)) * 0.5
-                + share * (costs[STEEP_FALL, block] - full)
+                + share * (costs.bits[STEEP_FALL, block] - full)
             )
             falls += best + full + weighing.block_bits
             link, former = (
@@ -152,21 +151,20 @@ def _shortest_path(
 
 @entry
 def best_tiling(
-    memory: Memory, scale: Scale, grid: Grid, weighing: Weighing, signals: Signals, basis: Basis
+    memory: Memory,
+    scale: Scale,
+    grid: Grid,
+    weighing: Weighing,
+    signals: Signals,
+    costs: Costs,
+    basis: Basis,
 ) -> tuple[int, float]:
     """Returns where in the basis's arrays the blocks begin, and their cost in bits."""
-    rate, firsts = scale.place.sample_rate, zeros(memory, len(grid.sizes) + 1, np.int32)
-    for index in range(len(grid.sizes)):
-        firsts[index + 1] = firsts[index] + LANES * grid.stretch // stride_of(
-            grid, grid.sizes[index]
-        )
-    costs = zeros(memory, (3, firsts[len(grid.sizes)]), np.float32)
-    for channel in range(len(signals)):
-        add_costs(memory, scale, grid, channel, signals[channel], firsts, costs)
+    rate = scale.place.sample_rate
     span = scale.place.frames + overhang(rate) + SMALLEST_BLOCK // 2 - grid.origin
     cell = max(HUSH_CELL * overhang(rate) >> 8, LANES)
     count = (span + scale.longest) // cell + 1
     hushes = _hushes(
         memory, signals, lead_of(rate, scale.longest) + grid.origin, cell, count, weighing.hush
     )
-    return _shortest_path(memory, grid, weighing, firsts, costs, hushes, cell, span, basis)
+    return _shortest_path(memory, grid, weighing, costs, hushes, cell, span, basis)

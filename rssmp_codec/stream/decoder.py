@@ -12,7 +12,7 @@ from rssmp_codec.decoder.payloads import Atoms
 from rssmp_codec.errors import DamagedError, warn
 from rssmp_codec.stream.formats import atoms_in, samples_of
 from rssmp_codec.stream.samples import DTYPES, to_block
-from rssmp_codec.stream.workers import Workers
+from rssmp_codec.workers import Workers
 
 _SILENCE_SAMPLES = 1 << 20
 

@@ -10,7 +10,6 @@ from rssmp_codec.container.segments import Segment, pack_stream
 from rssmp_codec.container.stream_reader import StreamReader
 from rssmp_codec.encoder.goals import Quality, Search
 from rssmp_codec.stream.bitrate_control import meet_bitrate, meet_size
-from rssmp_codec.stream.decoder import EVERYTHING, select
 from rssmp_codec.stream.info import Info
 from rssmp_codec.stream.options import Options
 from rssmp_codec.stream.passes import Passes
@@ -18,7 +17,7 @@ from rssmp_codec.stream.progress import Progress
 from rssmp_codec.stream.samples import bits_of, is_float
 from rssmp_codec.stream.snr_control import meet_snr
 from rssmp_codec.stream.source import Source
-from rssmp_codec.stream.workers import Workers
+from rssmp_codec.workers import Workers
 
 _SCRATCH_IN_MEMORY = 1 << 24
 
@@ -88,6 +87,8 @@ def write_stream(
             info.bytes += len(data)
         if not verify:
             return Encoded(info, None)
+        from rssmp_codec.stream.decoder import EVERYTHING, select
+
         target.seek(0)
         difference = passes.measure(select(StreamReader(target).events(), EVERYTHING, False))
         target.seek(0)

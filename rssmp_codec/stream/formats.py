@@ -5,14 +5,8 @@ import numpy as np
 from rssmp_codec.arrays import Floats
 from rssmp_codec.container.header import Header
 from rssmp_codec.container.segments import Segment
-from rssmp_codec.container.speakers import channel_groups
 from rssmp_codec.decoder.payloads import Atoms, decode_payload, payload_atoms
-from rssmp_codec.syntax.place import Place, groups_array
-
-
-def place_of(header: Header, number: int, start: int, frames: int) -> Place:
-    groups = groups_array(channel_groups(header.format))
-    return Place(header.format.sample_rate, header.seed, number, start, frames, groups)
+from rssmp_codec.stream.places import place_of
 
 
 def samples_of(header: Header, segment: Segment, span: range) -> Floats:

@@ -11,12 +11,14 @@ from rssmp_codec.container.segments import Segment
 from rssmp_codec.container.stream_reader import Event
 from rssmp_codec.encoder.goals import ErrorBudget, Goal, Search, Survey
 from rssmp_codec.errors import DamagedError, FileError
-from rssmp_codec.stream.decoder import Decoder
-from rssmp_codec.stream.formats import place_of
+from rssmp_codec.stream.places import place_of
 from rssmp_codec.stream.progress import Progress
 from rssmp_codec.stream.samples import Difference, energy_of, to_planes
 from rssmp_codec.stream.source import BlockReader, Cut, Source, cuts
-from rssmp_codec.stream.workers import ONE_THREAD, Workers
+from rssmp_codec.workers import ONE_THREAD, Workers
+
+_WORTH_SHARING = 1 << 17
+"""The samples that a lone segment must have, to repay the start of more threads."""
 
 
 class Outline(NamedTuple):
@@ -70,12 +72,13 @@ class Passes:
     ) -> None:
         self.header = header
         self._source = source
-        self._search = search
         self._progress = progress
         rest = cuts(source)
         first = next(rest)
         self.several = not first.last
         self._workers = workers if self.several else ONE_THREAD
+        shared = not self.several and first.block.size >= _WORTH_SHARING
+        self._search = search._replace(workers=workers) if shared else search
         self._only = None if self.several else first
         self._begun: Iterator[Cut] | None = chain([first], rest)
         self._frames: int | None = None
@@ -92,6 +95,8 @@ class Passes:
 
     def measure(self, events: Iterable[Event]) -> Difference:
         """Decode as a listener would, and compare with the source."""
+        from rssmp_codec.stream.decoder import Decoder
+
         original = BlockReader(self._source.blocks(), self.header.format.channels)
         difference = Difference()
         done = 0

@@ -9,7 +9,7 @@ import rssmp_codec as rssmp
 from rssmp_codec.stream import encoder
 from rssmp_codec.stream.progress import no_progress
 from rssmp_codec.stream.source import Source
-from rssmp_codec.stream.workers import ONE_THREAD
+from rssmp_codec.workers import ONE_THREAD
 
 from .making import HOP, RATE, music, snr, wav
 

@@ -5,8 +5,9 @@ from pathlib import Path
 import pytest
 
 import rssmp_codec
+from rssmp_codec import Options
 from rssmp_codec.stream import passes
-from rssmp_codec.stream.workers import Workers
+from rssmp_codec.workers import Workers
 
 from .making import HOP, RATE, music, wav
 
@@ -55,7 +56,7 @@ def test_a_threaded_host_gets_the_same_bytes_and_progress_in_its_own_threads():
         rssmp_codec.encode_file(
             wav(music(4 * HOP)),
             f"{jobs}.rss",
-            rssmp_codec.Options(bitrate=16),
+            Options(bitrate=16),
             jobs=jobs,
             progress=lambda *_: callers.add(threading.current_thread()),
         )
@@ -64,6 +65,29 @@ def test_a_threaded_host_gets_the_same_bytes_and_progress_in_its_own_threads():
 
     with ThreadPoolExecutor(3) as host:
         assert len(set(host.map(encode, [1, 2, 3]))) == 1
+
+
+@pytest.mark.parametrize("jobs", [1, 2, 3, 9])
+def test_shared_tasks_keep_their_order_and_the_caller_takes_the_first(jobs):
+    with Workers(jobs) as workers:
+        done = workers.share(lambda n: (n, threading.current_thread()), [*zip(range(5))])
+        with pytest.raises(ValueError, match="x"):
+            workers.share(int, [*zip("12x")])
+    numbers, threads = zip(*done, strict=True)
+    assert numbers == (0, 1, 2, 3, 4) and threads[0] is threading.current_thread()
+    assert (threads[-1] is threads[0]) == (jobs == 1)
+
+
+@pytest.mark.parametrize("channels", [1, 2, 6])
+@pytest.mark.parametrize("options", [Options(bitrate=40), Options(snr=15, effort="best")])
+def test_a_lone_segment_is_shared_out_and_keeps_its_bytes(channels, options, monkeypatch):
+    monkeypatch.setattr(passes, "_WORTH_SHARING", 0)
+    started, start = [], threading.Thread.start
+    monkeypatch.setattr(threading.Thread, "start", lambda it: started.append(it) or start(it))
+    for jobs in 1, 2, 11:
+        rssmp_codec.encode_file(wav(music(RATE, channels)), f"{jobs}.rss", options, jobs=jobs)
+        assert bool(started) == (jobs > 1) and not any(each.is_alive() for each in started)
+        assert Path(f"{jobs}.rss").read_bytes() == Path("1.rss").read_bytes()
 
 
 def test_each_file_of_a_batch_keeps_its_own_warnings(rssmp, monkeypatch):

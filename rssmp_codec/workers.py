@@ -7,7 +7,7 @@ the next task is still coming down a pipe.
 import contextvars
 import os
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import starmap
 from typing import Any, Generic, Self, TypeVar
 
@@ -129,6 +129,15 @@ class Workers:
             return starmap(function, tasks)
         self._runs.append(run := _Run(function, tasks, self.jobs, ahead or 2 * self.jobs))
         return run.results()
+
+    def share(self, function: Callable[..., R], tasks: Sequence[Task]) -> list[R]:
+        """For a few short tasks. The caller's thread, whose memory is ready, does its part."""
+        own = -(-len(tasks) // self.jobs)
+        if own == len(tasks):
+            return list(starmap(function, tasks))
+        helpers = min(self.jobs - 1, len(tasks) - own)
+        self._runs.append(run := _Run(function, tasks[own:], helpers, len(tasks)))
+        return [*starmap(function, tasks[:own]), *run.results()]
 
 
 ONE_THREAD = Workers(1)
