@@ -1,43 +1,41 @@
 """The one estimate of what weights would cost, from a histogram of their magnitudes.
 
 A weight costs the log of its neighbourhood's mean magnitude over a floor, as a Gaussian's would.
-Neighbourhoods of two sizes share the say. On training audio that is mostly within 3%.
+On training audio that is mostly within 3%, and further off at low rates.
 """
 
 import numpy as np
 
-from rssmp_codec.arrays import Doubles, Floats, Longs
+from rssmp_codec.arrays import Doubles, Floats
 from rssmp_codec.encoder.goals import Survey
 
 LOG2_STEPS = np.arange(140, -200, -0.5)
 """Steps over float32's whole range, 3 dB apart, from coarse to fine."""
-FLOOR, NEAR_SHARE, NEAR, NEIGHBOURS = 0.314, 0.64, 4, 16
-USUAL_PRICE, PRICE_POWER = 0.25, 0.29
+FLOOR, BITS_A_DOUBLING, NEIGHBOURS = 0.323, 1.028, 8
+USUAL_PRICE, PRICE_POWER = 0.25, 0.274
 """The floor is for this price of a bit, and grows with this power of it."""
-BLOCK_BYTES = 1.35
+BLOCK_BYTES = 0.97
 """What a block's other fields take, for each channel."""
+BYTES_A_SPARED_BIT = 0.27
+"""The choice of lags counts their savings cautiously."""
 LARGEST_ERROR = 0.246
 """In squared steps."""
-SAMPLED = 1 << 12
+SAMPLED = 1 << 13
 """About so many neighbourhoods are looked at."""
 
 _LEVELS = 2.0 ** (np.arange(1 - len(LOG2_STEPS), len(LOG2_STEPS)) / 2)
-_BITS = np.log2(np.maximum(_LEVELS / FLOOR, 1))
+_BITS = BITS_A_DOUBLING * np.log2(np.maximum(_LEVELS / FLOOR, 1))
 _ERRORS = np.minimum(1.63 * _LEVELS**2, LARGEST_ERROR)
 _RUNG_OF_ZERO = int(2 * (LOG2_STEPS[0] + 127))
-
-
-def _by_mean_of(magnitudes: Floats, size: int) -> Longs:
-    """How many lie in runs of this size with a mean in each half octave. Zeros are left out."""
-    means = np.einsum("ij->i", magnitudes.reshape(-1, size)) / np.float32(size)
-    return size * np.bincount(means.view(np.int32) + (1 << 21) >> 22, minlength=513)[1:]
 
 
 def histogram(weights: Floats, exponent: int = 0) -> Doubles:
     """About how many weights, times 2 ** exponent, lie at each of LOG2_STEPS."""
     stride = 1 + weights.size // (2 * NEIGHBOURS * SAMPLED) * 2
     rows = np.abs(weights.reshape(-1, NEIGHBOURS)[stride // 2 :: stride])
-    found = NEAR_SHARE * _by_mean_of(rows, NEAR) + (1 - NEAR_SHARE) * _by_mean_of(rows, NEIGHBOURS)
+    means = np.einsum("ij->i", rows) / np.float32(NEIGHBOURS)
+    # By half octave, from a float's bits. Zeros are left out.
+    found = NEIGHBOURS * np.bincount(means.view(np.int32) + (1 << 21) >> 22, minlength=513)[1:]
     rungs = _RUNG_OF_ZERO - 2 * exponent - 1 - np.arange(len(found))
     counts = np.bincount(rungs.clip(0, len(LOG2_STEPS) - 1), stride * found, len(LOG2_STEPS))
     return counts.astype(np.float64)
@@ -55,8 +53,10 @@ def curves(counts: Doubles) -> Survey:
     return Survey(bits / 8, errors * 4.0**LOG2_STEPS)
 
 
-def log2_step_for(size: float, survey: Survey, rows: int = 0, price: float = USUAL_PRICE) -> float:
-    """The step at which so many bytes hold the weights, and the other fields of so many rows."""
-    left = max(size - BLOCK_BYTES * rows, size / 2)
+def log2_step_for(
+    size: float, survey: Survey, rows: int = 0, spared: float = 0, price: float = USUAL_PRICE
+) -> float:
+    """Where so many bytes hold the weights and their rows' fields, less the bits spared by lags."""
+    left = max(size - BLOCK_BYTES * rows, size / 2) + BYTES_A_SPARED_BIT * spared
     usual = np.interp(np.log(left + 1), np.log(survey.payload_bytes + 1), LOG2_STEPS)
     return float(usual - PRICE_POWER * np.log2(price / USUAL_PRICE))

@@ -172,7 +172,8 @@ class Fitter:
             parts = [each.parts[0] for each in self._decompositions]
             rows = sum(len(part.basis.edges) * len(part.weights) for part in parts)
             survey = surveyed([(part.weights, 1) for part in parts])
-            found = estimates.log2_step_for(middle, survey, rows, self._method.rule.price)
+            spared = sum(part.spared for part in parts)
+            found = estimates.log2_step_for(middle, survey, rows, spared, self._method.rule.price)
             return max(step + step_number(found) - UNIT_STEP, 0)
 
         guess = step_number(estimates.log2_step_for(middle, self.estimates()))

@@ -53,6 +53,8 @@ class Part(NamedTuple):
     basis: Basis
     weights: Floats
     lags: Ints = NO_LAGS
+    spared: float = 0
+    """The bits that those are thought to save."""
 
 
 class Decomposition(NamedTuple):
@@ -140,7 +142,7 @@ class LayeredPursuit(NamedTuple):
         saved = choose_lags(
             group.memory(), scale, part.basis, group.signals, part.weights, chunk, candidates, lags
         )
-        return part._replace(lags=lags) if saved > WORTH_BORROWING * cost else part
+        return part._replace(lags=lags, spared=saved) if saved > WORTH_BORROWING * cost else part
 
     def excerpt(self, single: Decomposition) -> "LayeredPursuit | None":
         """The search for the part that has the most atoms, unless that is much of the whole."""
@@ -180,7 +182,7 @@ class LayeredPursuit(NamedTuple):
     ) -> None:
         group = self.group
         for threshold in thresholds:
-            for _, basis, held, _ in parts:
+            for _, basis, held, *_ in parts:
                 found = group.analyse(residual, basis, self.step)
                 shrink(group.memory(), basis, group.sizes[-1], threshold, stride, held, found)
                 group.add(found, basis, self.step, residual)
