@@ -6,15 +6,16 @@ from rssmp_codec.native.kernels import kernel
 from rssmp_codec.native.maths import clip, f32, rough_log2
 from rssmp_codec.syntax.layers import DAMPINGS, TOPS, UNDAMPED, bins_below
 
-USUAL_EXCESS = 0.5
-"""In doublings: by how much the envelope's promise passes the real power, when all is well."""
+USUAL_EXCESS = (0.5, 1.5)
+"""In doublings: by how much the envelope's promise passes the real power, when all is well.
+A pair's second axis is filled more generously, as what it loses narrows the image."""
 TOLERANCE, DOUBT = 1.2, 32
 """A damping stays while it is off by less than this, plus DOUBT over the bins that tell."""
 
 
 @kernel
 def choose_fill(
-    weights: Floats, guides: Ints, used: int, faintest: float, former: Ints, fill: Ints
+    weights: Floats, guides: Ints, used: int, faintest: float, axis: int, former: Ints, fill: Ints
 ) -> None:
     """Up to the highest part that has anything worth standing in for.
 
@@ -34,7 +35,7 @@ def choose_fill(
             bins += len(part)
         if power > faintest * len(part) * (0.25 if top <= former[0] else 1):
             chosen, found, told = top, excess, bins
-    wanted, damping = found / max(told, 1) - USUAL_EXCESS + UNDAMPED, former[1]
+    wanted, damping = found / max(told, 1) - USUAL_EXCESS[axis] + UNDAMPED, former[1]
     if not former[0] or abs(wanted - damping) > TOLERANCE + DOUBT / (told + 4):
         damping = int(clip(wanted + 0.5, 0, DAMPINGS + 1))
     fill[0], fill[1] = chosen * (damping <= DAMPINGS), min(damping, DAMPINGS - 1)

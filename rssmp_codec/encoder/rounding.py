@@ -189,7 +189,9 @@ def round_layer(
         set_guides(memory, scale, block, contexts)
         for axis in range(channels * (scale.masking.shapes.shape[1] > 0)):
             guides, before = contexts[axis, GUIDE, MARGIN:], fields.fills[last, axis]
-            choose_fill(targets[axis], guides, used, faintest, before, fields.fills[index, axis])
+            choose_fill(
+                targets[axis], guides, used, faintest, axis, before, fields.fills[index, axis]
+            )
         if borrows:
             set_steps(memory, scale, block, transforms.steps)
             gains = fields.gains[index]
