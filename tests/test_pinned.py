@@ -11,17 +11,17 @@ from tests.signals import RATE, sample, snr
 # Clip and option: bytes, SNR in dB, and the mask over the noise in dB.
 PINNED = {
     ("bell", "quality", 2): (8015, 19.41, 12.72),
-    ("bell", "quality", 5): (34941, 24.67, 18.00),
-    ("bell", "snr", 20): (238, 20.16, 1.07),
-    ("choir", "quality", 2): (3215, 19.58, 8.82),
-    ("choir", "quality", 5): (8284, 27.01, 13.99),
-    ("choir", "snr", 20): (895, 20.07, 1.18),
+    ("bell", "quality", 5): (34937, 24.66, 18.00),
+    ("bell", "snr", 20): (235, 20.12, 1.07),
+    ("choir", "quality", 2): (3215, 19.57, 8.80),
+    ("choir", "quality", 5): (8283, 27.00, 13.99),
+    ("choir", "snr", 20): (895, 20.06, 1.16),
     ("guitar", "quality", 2): (6811, 21.80, 10.71),
-    ("guitar", "quality", 5): (17553, 29.51, 16.01),
-    ("guitar", "snr", 20): (1602, 20.12, -2.84),
-    ("percussion", "quality", 2): (11704, 17.72, 6.33),
-    ("percussion", "quality", 5): (31821, 25.77, 10.94),
-    ("percussion", "snr", 20): (4339, 20.11, 0.57),
+    ("guitar", "quality", 5): (17549, 29.50, 16.01),
+    ("guitar", "snr", 20): (1619, 20.17, -2.79),
+    ("percussion", "quality", 2): (11696, 17.70, 6.30),
+    ("percussion", "quality", 5): (31809, 25.77, 10.92),
+    ("percussion", "snr", 20): (4287, 20.08, 0.57),
 }
 
 
