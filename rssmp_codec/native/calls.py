@@ -6,7 +6,8 @@ for each dimension, and a named tuple those of its fields. The result comes back
 
 import ctypes
 import struct
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from functools import cache
 from operator import index
 from typing import Annotated, Any, NamedTuple, get_args, get_origin, get_type_hints
 
@@ -24,6 +25,7 @@ class ArrayKind(NamedTuple):
     """Their names; one that is only `_` is empty, and may have any size."""
 
 
+@cache
 def array_kind(hint: Any) -> ArrayKind | None:
     names = [""]
     if get_origin(hint) is Annotated:
@@ -34,7 +36,8 @@ def array_kind(hint: Any) -> ArrayKind | None:
     return ArrayKind(np.dtype(get_args(get_args(hint)[1])[0]), tuple(names))
 
 
-def hints_of(owner: Any) -> dict[str, Any]:
+@cache
+def hints_of(owner: Any) -> Mapping[str, Any]:
     return get_type_hints(owner, include_extras=True)
 
 
@@ -81,7 +84,7 @@ def _packer(name: str, hint: Any) -> tuple[Packer, str]:
     return _fields_packer(name, hints_of(hint))
 
 
-def _fields_packer(name: str, hints: dict[str, Any]) -> tuple[Packer, str]:
+def _fields_packer(name: str, hints: Mapping[str, Any]) -> tuple[Packer, str]:
     fields = [_packer(f"{name}.{field}", hint) for field, hint in hints.items()]
 
     def pack(values: Any, slots: list[Any], sizes: dict[str, int]) -> None:
@@ -110,7 +113,7 @@ def _exception_at(address: int) -> Exception:
 
 def bind(function: Callable[..., Any]) -> Callable[..., Any]:
     """The compiled function. It runs without the GIL."""
-    hints = hints_of(function)
+    hints = dict(hints_of(function))
     result = hints.pop("return")
     pack, codes = _fields_packer(function.__name__, hints)
     given = struct.Struct(codes)

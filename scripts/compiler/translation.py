@@ -97,7 +97,7 @@ def _unpacked(call: Emitter, kind: Any, words: Iterator[Any]) -> Any:
 
 def _exported(function: Callable[..., Any]) -> binding.ModuleRef:
     """With the convention of `calls`. It returns 0, or the address of what was raised."""
-    hints = calls.hints_of(function)
+    hints = dict(calls.hints_of(function))
     result = hints.pop("return")
     results = [_NUMBERS[k] for k in getattr(result, "__args__", [result]) if k in _NUMBERS]
     kinds = tuple(map(_hinted_type, hints.values()))
