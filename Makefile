@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 VENV ?= .venv
 BIN := $(VENV)/bin
 # The folder that `make bench` and `make paper` measure.
@@ -7,7 +7,7 @@ SYSTEMS ?= linux-x86_64 linux-aarch64 darwin-x86_64 darwin-arm64 win32-amd64
 
 .PHONY: demo kernels test lint bench speed paper train fuzz wheels
 
-$(VENV)/.ready: pyproject.toml
+$(VENV)/.ready: pyproject.toml .python-version
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install --quiet --editable '.[dev]'
 	touch $@

@@ -62,8 +62,5 @@ def warn(message: str) -> None:
 @contextmanager
 def collecting_warnings() -> Iterator[list[str]]:
     """Those of this thread and its workers alone, which `warnings.catch_warnings` cannot do."""
-    token = _collected.set(collected := list[str]())
-    try:
+    with _collected.set(collected := list[str]()):
         yield collected
-    finally:
-        _collected.reset(token)

@@ -9,11 +9,10 @@ import os
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import starmap
-from typing import Any, Generic, Self, TypeVar
+from typing import Any, Self
 
 from rssmp_codec.errors import OptionError
 
-R = TypeVar("R")
 Task = tuple[Any, ...]
 
 Jobs = int | None
@@ -27,14 +26,13 @@ POLL_SECONDS = 0.1
 
 def count_of(jobs: Jobs) -> int:
     if jobs is None:
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-        return min(cores or 1, MOST_JOBS)
+        return min(os.process_cpu_count() or 1, MOST_JOBS)
     if not 1 <= jobs <= MOST_JOBS:
         raise OptionError(f"--jobs is 1 to {MOST_JOBS}, not {jobs}")
     return jobs
 
 
-class _Run(Generic[R]):
+class _Run[R]:
     """One sequence of tasks, and the threads that work on it."""
 
     def __init__(
@@ -50,7 +48,7 @@ class _Run(Generic[R]):
         self._stopped = False
         # The caller's context says where warnings go.
         self.threads = [
-            threading.Thread(target=contextvars.copy_context().run, args=[self._work], daemon=True)
+            threading.Thread(target=self._work, context=contextvars.copy_context(), daemon=True)
             for _ in range(jobs)
         ]
         for thread in self.threads:
@@ -121,7 +119,7 @@ class Workers:
             for thread in () if self._piped else run.threads:
                 thread.join()
 
-    def map(
+    def map[R](
         self, function: Callable[..., R], tasks: Iterable[Task], ahead: int | None = None
     ) -> Iterator[R]:
         """`function(*task)` for each task, with at most `ahead` begun and not yet handed on."""
@@ -130,7 +128,7 @@ class Workers:
         self._runs.append(run := _Run(function, tasks, self.jobs, ahead or 2 * self.jobs))
         return run.results()
 
-    def share(self, function: Callable[..., R], tasks: Sequence[Task]) -> list[R]:
+    def share[R](self, function: Callable[..., R], tasks: Sequence[Task]) -> list[R]:
         """For a few short tasks. The caller's thread, whose memory is ready, does its part."""
         own = -(-len(tasks) // self.jobs)
         if own == len(tasks):

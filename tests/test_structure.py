@@ -1,12 +1,15 @@
 """Imports point one way, and a name means one thing."""
 
 import ast
+import inspect
 from collections import Counter
 from pathlib import Path
+from typing import get_type_hints
 
 import pytest
 
 import rssmp_codec
+from rssmp_codec import paper
 
 PACKAGE = Path(rssmp_codec.__file__).parent
 ORDER = [
@@ -46,6 +49,9 @@ def test_no_two_classes_share_a_name():
     assert [name for name, count in counts.items() if count > 1] == []
 
 
-def test_every_public_name_loads():
-    assert len(rssmp_codec.__all__) > 30
-    assert all(callable(getattr(rssmp_codec, name)) for name in rssmp_codec.__all__)
+@pytest.mark.parametrize("package", [rssmp_codec, paper])
+def test_every_public_name_has_hints_that_resolve(package):
+    """As `inspect.signature` and documentation tools need."""
+    named = (getattr(package, name) for name in package.__all__)
+    defined = [each for each in named if inspect.isfunction(each) or inspect.isclass(each)]
+    assert sum(bool(get_type_hints(each)) for each in defined) > 8

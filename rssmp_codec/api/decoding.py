@@ -153,7 +153,7 @@ class Reader:
         start = self._span.start + self._position
         self._begin(Span(start, self._span.stop if frames is None else start + frames))
 
-    def _decoded(self, span: Span) -> Generator[Array, None, None]:
+    def _decoded(self, span: Span) -> Generator[Array]:
         clipped = 0
         self._under_way = True
         try:

@@ -6,24 +6,15 @@ import shutil
 import stat
 import sys
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Buffer, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from typing import IO, TYPE_CHECKING, Any, BinaryIO, TypeAlias, cast
+from typing import IO, Any, BinaryIO, cast
 
 from rssmp_codec.arguments import ArgumentError, wrong_type
 from rssmp_codec.errors import FileError, RssmpError
 
-if TYPE_CHECKING:
-    from _typeshed import ReadableBuffer
-
-    from rssmp_codec.arrays import Array
-
-    Content: TypeAlias = ReadableBuffer | Array
-else:
-    Content = bytes  # Python has no name for any buffer before 3.12.
-
 Path = str | os.PathLike[str]
-Input: TypeAlias = Path | Content | IO[bytes]
+Input = Path | Buffer | IO[bytes]
 """A path, a file's content in any buffer, or an open binary file, read from where it stands."""
 Output = Path | IO[bytes]
 
@@ -69,7 +60,7 @@ def _content_of(source: Input) -> bytes | None:
     try:
         with memoryview(cast(bytes, source)) as view:
             return view.tobytes() if view.ndim and view.format != "O" else None
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return None
 
 
@@ -138,7 +129,7 @@ def status_of(place: Input) -> os.stat_result | None:
     try:
         path = path_of(place)
         return os.fstat(cast(BinaryIO, place).fileno()) if path is None else os.stat(path)
-    except (OSError, AttributeError, ValueError):
+    except OSError, AttributeError, ValueError:
         return None
 
 

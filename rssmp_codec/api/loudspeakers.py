@@ -4,14 +4,12 @@ import threading
 from collections import deque
 from collections.abc import Generator
 from contextlib import suppress
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
 import miniaudio
 
 from rssmp_codec.arrays import Floats
 from rssmp_codec.errors import DeviceError
-
-T = TypeVar("T")
 
 _PERIOD_MILLISECONDS, _PERIODS = 40, 3
 _SECONDS_TO_DRAIN = 0.25
@@ -21,14 +19,14 @@ _LONGEST_DRAIN_SECONDS = 3
 _BACKENDS = [each for each in miniaudio.Backend if each.name not in ("NULL", "CUSTOM")]
 
 
-class Piece(NamedTuple, Generic[T]):
+class Piece[T](NamedTuple):
     track: T
     frame: int
     samples: Floats
     """By frame and side."""
 
 
-class Loudspeakers(Generic[T]):
+class Loudspeakers[T]:
     """Plays pieces end to end. The device takes them on a thread of its own."""
 
     def __init__(self, sample_rate: int, begun: deque[T]) -> None:
@@ -101,7 +99,7 @@ class Loudspeakers(Generic[T]):
         self.halt()
         self._device.close()
 
-    def _supply(self) -> Generator[bytes, int, None]:
+    def _supply(self) -> Generator[bytes, int]:
         wanted = yield b""
         while True:
             with self._changed:

@@ -44,7 +44,7 @@ class _StereoReader(Reader):
             frame += len(block)
 
 
-def _pieces_of(source: Input, number: int, start: float) -> Generator[Piece[Track], None, None]:
+def _pieces_of(source: Input, number: int, start: float) -> Generator[Piece[Track]]:
     with _StereoReader(source, start) as reader:
         yield from reader.pieces(number)
 
@@ -142,7 +142,7 @@ class Player:
         self._pieces, self._held = self._pieces_from(number, start), None
         self._decode_more(alone=True)
 
-    def _pieces_from(self, first: int, start: float) -> Generator[Piece[Track], None, None]:
+    def _pieces_from(self, first: int, start: float) -> Generator[Piece[Track]]:
         for number, source in enumerate(self._sources[first:], first):
             if number in self._failed:
                 continue

@@ -39,7 +39,7 @@ def check_plot(target: Output, force: bool, sources: list[Input]) -> None:
         raise RssmpError("plots need matplotlib: pip install matplotlib") from None
 
 
-def _panels(powers: dict[str, Doubles], seconds: float, top: float, unit: str) -> "Figure":
+def _panels(powers: dict[str, Doubles], seconds: float, top: float, unit: str) -> Figure:
     """Grids of (frequency, time) above one another, in dB under the strongest cell of all."""
     from matplotlib.figure import Figure
 
@@ -65,7 +65,7 @@ def _panels(powers: dict[str, Doubles], seconds: float, top: float, unit: str) -
     return figure
 
 
-def _save(figure: "Figure", title: str, target: Output, force: bool) -> None:
+def _save(figure: Figure, title: str, target: Output, force: bool) -> None:
     figure.suptitle(title)
     picture = io.BytesIO()
     figure.savefig(picture, format="png", dpi=110)

@@ -13,11 +13,11 @@ class ByteRange(io.RawIOBase):
         self.size = max((file.seek(0, os.SEEK_END) if stop is None else stop) - start, 0)
         self._position = 0
 
-    def part(self, start: int, stop: int | None = None) -> "ByteRange":
+    def part(self, start: int, stop: int | None = None) -> ByteRange:
         stop = self.size if stop is None else min(stop, self.size)
         return ByteRange(self.file, self.start + start, self.start + stop)
 
-    def behind(self, opening: bytes) -> "ByteRange":
+    def behind(self, opening: bytes) -> ByteRange:
         return ByteRange(cast(IO[bytes], _Prefixed(opening, self)))
 
     def read_at(self, position: int, size: int) -> bytes:

@@ -65,7 +65,7 @@ class RawFormat(NamedTuple):
     endian: str
 
     @staticmethod
-    def parse(text: str) -> "RawFormat":
+    def parse(text: str) -> RawFormat:
         check_type("raw", text, str, 'text such as "48000,2,s16"')
         match = re.fullmatch(r"(\d{1,9}),(\d{1,9}),([suf]\d+)(le|be)?", text.lower())
         if not match or match[3] not in _RAW_SUBTYPES:

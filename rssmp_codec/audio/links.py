@@ -65,7 +65,7 @@ def _page_at(content: ByteRange, position: int) -> Any:
     content.seek(position)
     try:
         page = ogg.OggPage(content)
-    except (ogg.error, EOFError):
+    except ogg.error, EOFError:
         return None
     return page if page.write() == content.read_at(position, page.size) else None
 

@@ -155,7 +155,7 @@ class StreamDecoder:
             if self.codec.codec.lossy and self.stated_frames:
                 yield self.stated_frames
 
-    def _decoded(self, packet: "av.Packet[av.stream.Stream]") -> list[av.AudioFrame]:
+    def _decoded(self, packet: av.Packet[av.stream.Stream]) -> list[av.AudioFrame]:
         try:
             frames = self.codec.decode(packet)
         except av.FFmpegError:
@@ -164,7 +164,7 @@ class StreamDecoder:
         self._begun |= bool(frames)
         return frames if packet.size or not self._lost else []
 
-    def _note_place(self, packet: "av.Packet[av.stream.Stream]") -> None:
+    def _note_place(self, packet: av.Packet[av.stream.Stream]) -> None:
         position = self._last_position if packet.pos is None else packet.pos
         if position != self._last_position:  # The packets of one Matroska block share a place.
             skipped = position - self._reached_byte if self._reached_byte else 0

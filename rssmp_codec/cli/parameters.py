@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import PurePath
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
@@ -11,8 +11,6 @@ from rssmp_codec.cli.plan import Inputs
 from rssmp_codec.cli.quantities import Quantity, bytes_in, kbps_in, seconds_in
 from rssmp_codec.container.tags import Tags
 from rssmp_codec.workers import MOST_JOBS
-
-F = TypeVar("F", bound=Callable[..., Any])
 
 PATH = click.Path(readable=False, allow_dash=True)
 """For shell completion only: a missing file is a failure, not wrong usage."""
@@ -38,7 +36,7 @@ exclude = click.option(
 )
 
 
-def files_and_folders(command: F) -> F:
+def files_and_folders[F: Callable[..., Any]](command: F) -> F:
     paths = click.argument("paths", nargs=-1, type=PATH, metavar="FILE|FOLDER...")
     return paths(files_from(exclude(command)))
 

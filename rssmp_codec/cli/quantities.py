@@ -37,5 +37,5 @@ class Quantity(click.ParamType):  # type: ignore[type-arg]  # Generic only in la
     ) -> float:
         try:
             return self._parse(str(value).strip())
-        except (ValueError, OverflowError):
+        except ValueError, OverflowError:
             self.fail(f"give {self._examples}, not {value}", param, ctx)

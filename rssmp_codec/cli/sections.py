@@ -2,11 +2,9 @@
 
 from collections.abc import Callable
 from itertools import groupby
-from typing import Any, TypeVar
+from typing import Any
 
 import click
-
-F = TypeVar("F", bound=Callable[..., Any])
 
 
 class SectionedCommand(click.Command):
@@ -22,7 +20,7 @@ class SectionedCommand(click.Command):
                 formatter.write_dl([(names.ljust(width), text) for _, (names, text) in group])
 
 
-def section(heading: str, *options: Callable[[F], F]) -> Callable[[F], F]:
+def section[F: Callable[..., Any]](heading: str, *options: Callable[[F], F]) -> Callable[[F], F]:
     """Gives a `SectionedCommand` these options, in this order."""
 
     def decorate(command: F) -> F:

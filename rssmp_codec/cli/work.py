@@ -43,7 +43,7 @@ def update(settings: Settings, batch: bool, job: Job, jobs: Jobs, progress: Prog
     return report._replace(record=report.record | {"action": action})
 
 
-def _encoded(job: Job, output: str | None, info: "rssmp_codec.Info", snr: float | None) -> Report:
+def _encoded(job: Job, output: str | None, info: rssmp_codec.Info, snr: float | None) -> Report:
     record = info.as_dict() | {"output": output}
     line = f"{job.name} -> {output}: {duration(info.seconds)}, {info.bytes} bytes, "
     line += f"{info.kbps:.1f} kb/s"
@@ -52,7 +52,7 @@ def _encoded(job: Job, output: str | None, info: "rssmp_codec.Info", snr: float 
     return Report(record | {"snr": snr}, (f"{line}, verified at {snr:.2f} dB SNR",))
 
 
-def _described(decoded: "rssmp_codec.Decoded") -> tuple[dict[str, Any], str]:
+def _described(decoded: rssmp_codec.Decoded) -> tuple[dict[str, Any], str]:
     seconds = decoded.frames / decoded.format.sample_rate
     record = {"frames": decoded.frames, **decoded.format._asdict(), "seconds": seconds}
     return record, f"{duration(seconds)}, {decoded.format}"

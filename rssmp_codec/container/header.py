@@ -45,7 +45,7 @@ class AudioFormat(NamedTuple):
             if not least <= value <= most:
                 raise FormatError(f"the {name} is {value}; rssmp takes {least} to {most}")
 
-    def converted(self, channels: int | None, rate: int | None) -> "AudioFormat":
+    def converted(self, channels: int | None, rate: int | None) -> AudioFormat:
         """None leaves either as it is."""
         result = self._replace(sample_rate=int(rate or self.sample_rate))
         if channels and channels != self.channels:
@@ -84,7 +84,7 @@ class Header(NamedTuple):
         return numbers + self.stream_id
 
     @staticmethod
-    def unpack(body: bytes) -> "Header":
+    def unpack(body: bytes) -> Header:
         fields = Fields(body)
         if (version := fields.number("version", least=1)) not in MODELS:
             raise UpgradeError(f"it is in format {version}; upgrade rssmp to read it")

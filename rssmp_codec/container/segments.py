@@ -45,7 +45,7 @@ class Segment(NamedTuple):
         return pack_packet(SEGMENT if header.stream_id else ONLY_SEGMENT, body, header.key)
 
     @staticmethod
-    def unpack(packet: Packet, header: Header) -> "Segment":
+    def unpack(packet: Packet, header: Header) -> Segment:
         if (packet.kind == SEGMENT) != bool(header.stream_id):
             raise DamagedError("the segment's type does not suit its header")
         fields = Fields(packet.body)
@@ -73,7 +73,7 @@ class EndMark(NamedTuple):
         return pack_packet(END, body, header.key)
 
     @staticmethod
-    def unpack(body: bytes) -> "EndMark":
+    def unpack(body: bytes) -> EndMark:
         fields = Fields(body)
         frames = fields.number("stream's length", MOST_STREAM_FRAMES)
         digest = int.from_bytes(fields.take("digest", CHECKSUM_BYTES), "little")

@@ -73,12 +73,12 @@ class Tags(NamedTuple):
         """All of a key's values, for showing."""
         return ", ".join(value for name, value in self.fields if name.upper() == key.upper())
 
-    def without(self, keys: Iterable[str]) -> "Tags":
+    def without(self, keys: Iterable[str]) -> Tags:
         unwanted = {key.upper() for key in keys}
         kept = tuple(field for field in self.fields if field[0].upper() not in unwanted)
         return self._replace(fields=kept)
 
-    def updated(self, other: "Tags") -> "Tags":
+    def updated(self, other: Tags) -> Tags:
         """With `other`'s values in place of those under the same keys, and likewise pictures.
 
         Chunks add up.
@@ -110,7 +110,7 @@ class Tags(NamedTuple):
             raise FormatError(f"tags and pictures take more than {LARGEST_BODY >> 20} MiB")
         return b"".join(pack_packet(kind, body) for kind, body in bodies.items() if body)
 
-    def with_packet(self, packet: Packet) -> "Tags":
+    def with_packet(self, packet: Packet) -> Tags:
         """With what one of the `TAG_PACKETS` holds."""
         fields = Fields(packet.body)
         if packet.kind == TAGS:

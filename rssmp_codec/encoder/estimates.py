@@ -4,10 +4,11 @@ A weight costs the log of its neighbourhood's mean magnitude over a floor, as a 
 On training audio that is mostly within 3%, and further off at low rates.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from rssmp_codec.arrays import Doubles, Floats
-from rssmp_codec.encoder.goals import Survey
 
 LOG2_STEPS = np.arange(140, -200, -0.5)
 """Steps over float32's whole range, 3 dB apart, from coarse to fine."""
@@ -27,6 +28,18 @@ _LEVELS = 2.0 ** (np.arange(1 - len(LOG2_STEPS), len(LOG2_STEPS)) / 2)
 _BITS = BITS_A_DOUBLING * np.log2(np.maximum(_LEVELS / FLOOR, 1))
 _ERRORS = np.minimum(1.63 * _LEVELS**2, LARGEST_ERROR)
 _RUNG_OF_ZERO = int(2 * (LOG2_STEPS[0] + 127))
+
+
+class Survey(NamedTuple):
+    """A quick estimate of what a segment would cost, at each rung of a ladder from coarse to fine.
+
+    All of a profile's segments share one ladder, and equal rungs mean even quality, so curves add.
+    """
+
+    payload_bytes: Doubles
+    """Never falls; starts at 0."""
+    squared_error: Doubles
+    """Never rises; starts at the segment's energy. Only profiles that take an ErrorBudget."""
 
 
 def histogram(weights: Floats, exponent: int = 0) -> Doubles:

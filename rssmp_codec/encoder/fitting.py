@@ -12,7 +12,8 @@ from rssmp_codec.dictionary.mdct import LARGEST_BLOCK, SMALLEST_BLOCK
 from rssmp_codec.encoder import estimates
 from rssmp_codec.encoder.appraisal import Rule
 from rssmp_codec.encoder.approximant import Approximant, rounded
-from rssmp_codec.encoder.goals import ByteBudget, CodedSegment, Search, Survey
+from rssmp_codec.encoder.estimates import Survey
+from rssmp_codec.encoder.goals import ByteBudget, CodedSegment, Search
 from rssmp_codec.encoder.group import Group, gain_between
 from rssmp_codec.encoder.intervals import byte_count, listed, payload_of
 from rssmp_codec.encoder.pursuit import Decomposition, Diligence, LayeredPursuit, decimation

@@ -1,11 +1,11 @@
 """What a stream asks of a profile's encoder for one segment, and what it gets back.
 
 Samples are float32 of shape (channels, frames), C-ordered, finite, with full scale at 1.
+The command line's help imports this, so it must not import numpy.
 """
 
 from typing import Literal, NamedTuple
 
-from rssmp_codec.arrays import Doubles
 from rssmp_codec.workers import ONE_THREAD, Workers
 
 Effort = Literal["fast", "normal", "best"]
@@ -45,7 +45,7 @@ class ByteBudget(NamedTuple):
     """The share by which either may be passed, where that saves a second try."""
 
     @property
-    def widened(self) -> "ByteBudget":
+    def widened(self) -> ByteBudget:
         return ByteBudget(
             round(self.least * (1 - self.leeway)), round(self.most * (1 + self.leeway))
         )
@@ -62,18 +62,6 @@ class ErrorBudget(NamedTuple):
 
 
 Goal = Quality | ByteBudget | ErrorBudget
-
-
-class Survey(NamedTuple):
-    """A quick estimate of what a segment would cost, at each rung of a ladder from coarse to fine.
-
-    All of a profile's segments share one ladder, and equal rungs mean even quality, so curves add.
-    """
-
-    payload_bytes: Doubles
-    """Never falls; starts at 0."""
-    squared_error: Doubles
-    """Never rises; starts at the segment's energy. Only profiles that take an ErrorBudget."""
 
 
 class CodedSegment(NamedTuple):

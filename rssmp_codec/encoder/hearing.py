@@ -58,7 +58,7 @@ def band_count(powers: Floats, loudness: Floats, tuning: Tuning) -> int:
     """Above the last, no band's mean power comes near the loudness."""
     means = (powers * np.exp2(-loudness)[..., None]).mean((0, 1))
     last = np.flatnonzero(means > 2**-tuning.bandwidth_depth).max(initial=0)
-    return int(min(last + 2, len(means)))
+    return min(int(last) + 2, len(means))
 
 
 def envelope_logs(

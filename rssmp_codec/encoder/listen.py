@@ -10,8 +10,9 @@ from rssmp_codec.decoder.format2.envelope import MIDDLE, UNIT
 from rssmp_codec.decoder.format2.masking import Masking, shape_noise
 from rssmp_codec.encoder import hearing
 from rssmp_codec.encoder.envelope import measure_powers, outline, round_envelope
+from rssmp_codec.encoder.estimates import Survey
 from rssmp_codec.encoder.fitting import Fitter, LaidOut, Method, laid_out, step_number, surveyed
-from rssmp_codec.encoder.goals import ByteBudget, CodedSegment, Goal, Quality, Search, Survey
+from rssmp_codec.encoder.goals import ByteBudget, CodedSegment, Goal, Quality, Search
 from rssmp_codec.encoder.group import Group
 from rssmp_codec.encoder.intervals import byte_count, listed
 from rssmp_codec.encoder.pursuit import Diligence

@@ -144,7 +144,7 @@ class LayeredPursuit(NamedTuple):
         )
         return part._replace(lags=lags, spared=saved) if saved > WORTH_BORROWING * cost else part
 
-    def excerpt(self, single: Decomposition) -> "LayeredPursuit | None":
+    def excerpt(self, single: Decomposition) -> LayeredPursuit | None:
         """The search for the part that has the most atoms, unless that is much of the whole."""
         group, longest = self.group, self.group.sizes[-1]
         grain = max(longest, hop_of(group.place.sample_rate))

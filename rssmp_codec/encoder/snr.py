@@ -6,8 +6,9 @@ from rssmp_codec.arrays import Floats
 from rssmp_codec.decoder.payloads import decode_payload
 from rssmp_codec.encoder import estimates
 from rssmp_codec.encoder.appraisal import Rule
+from rssmp_codec.encoder.estimates import Survey
 from rssmp_codec.encoder.fitting import Fitter, Method, laid_out, step_number, surveyed
-from rssmp_codec.encoder.goals import ByteBudget, CodedSegment, ErrorBudget, Goal, Search, Survey
+from rssmp_codec.encoder.goals import ByteBudget, CodedSegment, ErrorBudget, Goal, Search
 from rssmp_codec.encoder.pursuit import Diligence
 from rssmp_codec.encoder.step_search import solve
 from rssmp_codec.encoder.tiling import Weighing

@@ -45,7 +45,7 @@ class Tuning(NamedTuple):
     envelope_rule: Rule
     block_bits: float
 
-    def coarser(self, codes: int) -> "Tuning":
+    def coarser(self, codes: int) -> Tuning:
         settings = self.settings.copy()
         settings[head.ENVELOPE_STEPS : head.OFFSETS] += codes
         return self._replace(settings=np.minimum(settings, head.CODES - 1))

@@ -12,6 +12,7 @@ from operator import index
 from typing import Annotated, Any, NamedTuple, get_args, get_origin, get_type_hints
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rssmp_codec.native.library import library
 
@@ -31,9 +32,9 @@ def array_kind(hint: Any) -> ArrayKind | None:
     if get_origin(hint) is Annotated:
         hint, text = get_args(hint)
         names = [name.strip("_") for name in text.split()]
-    if not (isinstance(origin := get_origin(hint), type) and issubclass(origin, np.ndarray)):
+    if get_origin(hint) is not NDArray:
         return None
-    return ArrayKind(np.dtype(get_args(get_args(hint)[1])[0]), tuple(names))
+    return ArrayKind(np.dtype(*get_args(hint)), tuple(names))
 
 
 @cache

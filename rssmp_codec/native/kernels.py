@@ -2,29 +2,25 @@
 
 from collections.abc import Callable
 from functools import cache, wraps
-from typing import Any, ParamSpec, TypeVar
-
-P = ParamSpec("P")
-R = TypeVar("R")
-F = TypeVar("F", bound=Callable[..., Any])
+from typing import Any
 
 MARKED: dict[Callable[..., Any], str] = {}
 """Each marked function, with the name of its mark."""
 
 
-def kernel(function: F) -> F:
+def kernel[F: Callable[..., Any]](function: F) -> F:
     """Compiled, for other kernels to call."""
     MARKED[function] = "kernel"
     return function
 
 
-def inline(function: F) -> F:
+def inline[F: Callable[..., Any]](function: F) -> F:
     """A kernel that becomes part of each of its callers."""
     MARKED[function] = "inline"
     return function
 
 
-def entry(function: Callable[P, R]) -> Callable[P, R]:
+def entry[**P, R](function: Callable[P, R]) -> Callable[P, R]:
     """A kernel that Python may call too. It takes its arguments by position."""
 
     @cache
@@ -41,7 +37,7 @@ def entry(function: Callable[P, R]) -> Callable[P, R]:
     return call
 
 
-def table(function: Callable[[], R]) -> Callable[[], R]:
+def table[R](function: Callable[[], R]) -> Callable[[], R]:
     """Runs in Python when the library is built. Kernels that call it get its arrays, to read."""
     MARKED[function] = "table"
     return function

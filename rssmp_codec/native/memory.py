@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Hashable
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from rssmp_codec.arrays import Array, Longs
 from rssmp_codec.native.kernels import inline, kernel
 
-T = TypeVar("T", bound=np.generic)
 Shape = int | tuple[int, ...]
 
 Memory = Longs
@@ -63,7 +62,7 @@ def is_sealed(memory: Memory) -> bool:
     return bool(memory[1])
 
 
-def view(array: Array, shape: Shape, dtype: type[T]) -> NDArray[T]:
+def view[T: np.generic](array: Array, shape: Shape, dtype: type[T]) -> NDArray[T]:
     """The array's first bytes, in another shape and type."""
     return array.reshape(-1).view(dtype)[: np.prod(shape)].reshape(shape)
 
@@ -87,12 +86,12 @@ def _take(memory: Memory, size: int) -> Memory:
 
 
 @inline
-def empty(memory: Memory, shape: Shape, dtype: type[T]) -> NDArray[T]:
+def empty[T: np.generic](memory: Memory, shape: Shape, dtype: type[T]) -> NDArray[T]:
     return view(_take(memory, byte_count(shape, dtype)), shape, dtype)
 
 
 @inline
-def zeros(memory: Memory, shape: Shape, dtype: type[T]) -> NDArray[T]:
+def zeros[T: np.generic](memory: Memory, shape: Shape, dtype: type[T]) -> NDArray[T]:
     block = _take(memory, byte_count(shape, dtype))
     fill(block, 0)
     return view(block, shape, dtype)

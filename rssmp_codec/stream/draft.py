@@ -13,7 +13,7 @@ class Draft:
         self._scratch = scratch
         self._entries: dict[int, tuple[Segment, int, int]] = {}
 
-    def update(self, segments: Iterable[Segment]) -> "Draft":
+    def update(self, segments: Iterable[Segment]) -> Draft:
         for segment in segments:
             offset = self._scratch.seek(0, 2)
             size = self._scratch.write(segment.payload)

@@ -2,18 +2,15 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import get_args
 
 from rssmp_codec.arguments import check_jobs, check_numbers, check_progress, check_type
 from rssmp_codec.container.header import HIGHEST_RATE, LARGEST_SEED, LOWEST_RATE, PROFILES, Profile
+from rssmp_codec.encoder.goals import Effort, Pursuit
 from rssmp_codec.errors import OptionError
 from rssmp_codec.stream.progress import Progress, no_progress
 
-if TYPE_CHECKING:  # The command line's help must not wait for numpy.
-    from rssmp_codec.encoder.goals import Effort, Pursuit
-
-EFFORTS = ("fast", "normal", "best")
-PURSUITS = ("rss", "coarse", "lomp", "step", "jump")
+EFFORTS, PURSUITS = get_args(Effort), get_args(Pursuit)
 SCALES = tuple(1 << log for log in range(5, 18))
 MOST_SCALES = 8
 DEFAULT_QUALITY = 5.0
@@ -50,10 +47,10 @@ class Options:
     """In Hz; by default the source's."""
     profile: Profile | None = None
     """By default `snr` where an SNR is asked for, and `listen` otherwise."""
-    effort: "Effort" = "normal"
+    effort: Effort = "normal"
     seed: int = 0
     scales: tuple[int, ...] | None = None
-    pursuit: "Pursuit | None" = None
+    pursuit: Pursuit | None = None
     hold: int | None = None
     subsample: int | None = None
 

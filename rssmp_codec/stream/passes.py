@@ -3,13 +3,14 @@
 import importlib
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from rssmp_codec.arrays import Floats
 from rssmp_codec.container.header import Header, Profile
 from rssmp_codec.container.segments import Segment
 from rssmp_codec.container.stream_reader import Event
-from rssmp_codec.encoder.goals import ErrorBudget, Goal, Search, Survey
+from rssmp_codec.encoder.estimates import Survey
+from rssmp_codec.encoder.goals import ErrorBudget, Goal, Search
 from rssmp_codec.errors import DamagedError, FileError
 from rssmp_codec.stream.places import place_of
 from rssmp_codec.stream.progress import Progress
@@ -31,9 +32,6 @@ class Outline(NamedTuple):
     """0 unless it was asked for."""
     survey: Survey | None
     """None for silence, and for an only segment, which has nothing to be weighed against."""
-
-
-R = TypeVar("R", Outline, Segment)
 
 
 def _is_silent(planes: Floats) -> bool:
@@ -110,7 +108,7 @@ class Passes:
             raise DamagedError("it decodes to fewer frames than the source has")
         return difference
 
-    def _reported(self, stage: str, results: Iterable[R]) -> Iterator[R]:
+    def _reported[R: (Outline, Segment)](self, stage: str, results: Iterable[R]) -> Iterator[R]:
         """Progress is told in the caller's thread, never in a worker's."""
         self._progress(stage, 0, self._frames or self._source.frames)
         for result in results:

@@ -4,7 +4,6 @@ It prints the ratios against Opus and what each --quality gives, and draws the c
 and opusdec, and for --others oggenc, lame and ffmpeg.
 """
 
-from collections.abc import Callable
 from concurrent.futures import Executor, ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -17,21 +16,14 @@ from matplotlib.figure import Figure
 from rssmp_codec.arrays import Doubles, Floats
 from scripts.bench.clips import excerpts
 from scripts.bench.codecs import CODECS, ours
-from scripts.bench.scores import RATE, TWO_F, TWO_F_CEILING, scores_of
+from scripts.bench.scores import KBPS, RATE, TWO_F, TWO_F_CEILING, Trip, measure
 
 SECONDS = 8
 KINDS = {1: "Mono", 2: "Stereo"}
 QUALITIES = (0, 2, 4, 5, 6, 8, 10)
-KBPS = "kb/s"
 
-Trip = Callable[[Floats], tuple[int, Floats]]
 Table = dict[str, Doubles]
 """The bitrate and each score, by setting and clip."""
-
-
-def measure(trip: Trip, with_visqol: bool, clip: Floats) -> dict[str, float]:
-    size, decoded = trip(clip)
-    return {KBPS: size * 8e-3 * RATE / len(clip), **scores_of(clip, decoded, with_visqol)}
 
 
 def table_of(pool: Executor, trips: list[Trip], clips: list[Floats], with_visqol: bool) -> Table:

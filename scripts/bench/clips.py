@@ -19,7 +19,7 @@ def each_excerpt(folder: Path, rate: int, seconds: float) -> Iterator[tuple[Path
             with path.open("rb") as file, soundfile.SoundFile(file) as sound:
                 own_rate = sound.samplerate
                 samples = sound.read(int(seconds * own_rate), always_2d=True)[:, :2]
-        except (OSError, TypeError, soundfile.SoundFileError):  # TypeError: it has no header.
+        except OSError, TypeError, soundfile.SoundFileError:  # TypeError: it has no header.
             continue
         if np.isfinite(samples).all():
             samples = resample_poly(samples, rate, own_rate, window=("kaiser", 10))

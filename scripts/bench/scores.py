@@ -1,5 +1,7 @@
 """Scores of a decoded clip. The perceptual ones are predictions, not listening tests."""
 
+from collections.abc import Callable
+
 import numpy as np
 import visqol
 import zimtohrli
@@ -10,6 +12,10 @@ from scripts.bench import ear
 RATE = ear.RATE
 TWO_F, TWO_F_CEILING = "2f-model", 96
 """Above that, the score no longer tells codecs apart."""
+KBPS = "kb/s"
+
+Trip = Callable[[Floats], tuple[int, Floats]]
+"""From a clip to its coded size and its decoded samples."""
 
 
 def snr(original: Floats, decoded: Floats) -> float:
@@ -37,3 +43,8 @@ def scores_of(original: Floats, decoded: Floats, with_visqol: bool = False) -> d
         "Mask over noise (dB)": heard.mask_over_noise,
         "SNR (dB)": snr(original, decoded),
     }
+
+
+def measure(trip: Trip, with_visqol: bool, clip: Floats) -> dict[str, float]:
+    size, decoded = trip(clip)
+    return {KBPS: size * 8e-3 * RATE / len(clip), **scores_of(clip, decoded, with_visqol)}

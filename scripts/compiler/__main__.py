@@ -95,7 +95,7 @@ def main() -> None:
     # A process for each, so that its imports tell what it depends on.
     common = [sys.executable, "-m", __package__, "--system", given.system, "--output", given.output]
     commands = [[*common, part, "--levels", *levels] for part, levels in jobs]
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
+    with ThreadPoolExecutor(os.process_cpu_count()) as pool:
         runs = list(pool.map(partial(subprocess.run, cwd=library.ROOT), commands))
     sys.exit(any(run.returncode for run in runs))
 

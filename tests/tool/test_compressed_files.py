@@ -49,7 +49,7 @@ def heard(data):
 
 def assert_close(sound, other):
     assert other.shape == sound.shape
-    assert min(map(snr, sound.T, other.T)) > 10
+    assert min(map(snr, sound.T, other.T, strict=True)) > 10
 
 
 @pytest.mark.parametrize(

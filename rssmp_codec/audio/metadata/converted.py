@@ -106,7 +106,7 @@ def _recounted(chunk: Chunk, scale: Scale, rate: int) -> Chunk | None:
         return None
     try:
         recount(data := bytearray(chunk.data), scale, rate)
-    except (struct.error, IndexError):
+    except struct.error, IndexError:
         return None
     return chunk._replace(data=bytes(data))
 

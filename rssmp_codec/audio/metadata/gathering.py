@@ -86,7 +86,7 @@ def gather(readers: Iterable[TagReader]) -> Tags:
     for read in readers:
         try:
             tags = tags.updated(read())
-        except (OSError, Warning):
+        except OSError, Warning:
             raise
         except Exception as error:  # mutagen raises many kinds, and the audio is still good.
             warn(f"some of its tags are damaged and were left out ({error})")

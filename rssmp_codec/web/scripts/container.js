@@ -164,7 +164,7 @@ function readStream(file, formerKey) {
   const header = readHeader(headerBody);
   const stream = { header, segments: [], frames: 0, notes: {} };
   const { segments, notes } = stream;
-  for (let digest = 0; ; ) {
+  for (let digest = 0; ;) {
     const [type, body] = readPacket(file, header.key);
     if (type === "S") {
       if (readHeader(body).key !== header.key || !header.overlap)

@@ -14,7 +14,7 @@ class Block:
     size: int
     top: int
     age: int
-    partner: "Block | None"
+    partner: Block | None
     round: int
     traits: list
     beneath: np.ndarray
