@@ -26,6 +26,9 @@ from rssmp_codec.syntax.envelope import (
     step_exponent,
 )
 
+Powers = Annotated[Floats, "channels frames width"]
+"""Each frame's bands go on to a vector, with zeros."""
+
 
 @entry
 def measure_powers(
@@ -34,7 +37,7 @@ def measure_powers(
     signals: Annotated[Floats, "channels samples"],
     first: int,
     stride: int,
-    powers: Annotated[Floats, "channels frames width"],
+    powers: Powers,
 ) -> None:
     """Of windows that begin at `first` and follow at intervals of `stride`."""
     analyser, values = new_analyser(memory, bands), new_split(memory, bands.hop + LANES)

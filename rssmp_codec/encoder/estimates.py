@@ -9,6 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from rssmp_codec.arrays import Doubles, Floats
+from rssmp_codec.native.kernels import entry
+from rssmp_codec.native.lanes import float_bits
+from rssmp_codec.native.maths import clip, f32
 
 LOG2_STEPS = np.arange(140, -200, -0.5)
 """Steps over float32's whole range, 3 dB apart, from coarse to fine."""
@@ -42,16 +45,23 @@ class Survey(NamedTuple):
     """Never rises; starts at the segment's energy. Only profiles that take an ErrorBudget."""
 
 
+@entry
+def _count(weights: Floats, stride: int, rung_of_zero: int, counts: Doubles) -> None:
+    for first in range(stride // 2 * NEIGHBOURS, len(weights), stride * NEIGHBOURS):
+        sums = f32(0)
+        for k in range(NEIGHBOURS):
+            sums += abs(weights[first + k])
+        # From a float's bits. Zeros are left out.
+        half_octaves = float_bits(sums * f32(1 / NEIGHBOURS)) + (1 << 21) >> 22
+        if half_octaves:
+            counts[clip(rung_of_zero - half_octaves, 0, len(counts) - 1)] += stride * NEIGHBOURS
+
+
 def histogram(weights: Floats, exponent: int = 0) -> Doubles:
     """About how many weights, times 2 ** exponent, lie at each of LOG2_STEPS."""
-    stride = 1 + weights.size // (2 * NEIGHBOURS * SAMPLED) * 2
-    rows = np.abs(weights.reshape(-1, NEIGHBOURS)[stride // 2 :: stride])
-    means = np.einsum("ij->i", rows) / np.float32(NEIGHBOURS)
-    # By half octave, from a float's bits. Zeros are left out.
-    found = NEIGHBOURS * np.bincount(means.view(np.int32) + (1 << 21) >> 22, minlength=513)[1:]
-    rungs = _RUNG_OF_ZERO - 2 * exponent - 1 - np.arange(len(found))
-    counts = np.bincount(rungs.clip(0, len(LOG2_STEPS) - 1), stride * found, len(LOG2_STEPS))
-    return counts.astype(np.float64)
+    stride, counts = 1 + weights.size // (2 * NEIGHBOURS * SAMPLED) * 2, np.zeros(len(LOG2_STEPS))
+    _count(weights.reshape(-1), stride, _RUNG_OF_ZERO - 2 * exponent, counts)
+    return counts
 
 
 def curves(counts: Doubles) -> Survey:

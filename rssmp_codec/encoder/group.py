@@ -13,7 +13,7 @@ from rssmp_codec.decoder.format2.synthesis import lead_of
 from rssmp_codec.encoder import basis as bases
 from rssmp_codec.encoder.basis import Basis, Scale, uniform_basis
 from rssmp_codec.encoder.signals import gaps_in, lay_out
-from rssmp_codec.encoder.stereo import pairing_of, relief, turned
+from rssmp_codec.encoder.stereo import choose_pairing, relief, turn_blocks
 from rssmp_codec.native.memory import Memory, scratch, store_for
 from rssmp_codec.syntax.head import PIN_STEPS, STEPS_PER_OCTAVE, UNIT_STEP, ZONES, Head
 from rssmp_codec.syntax.layers import origin_of, overhang
@@ -42,7 +42,7 @@ class Group:
             lay_out(self.memory(), samples, exponent, self.lead, overhang(rate), signal)
             for samples, signal in zip(channels, self.signals, strict=True)
         ]
-        pins = np.pad(np.array(offsets, np.int32)[:, None], ((0, 0), (0, 2)))
+        pins = np.array([(offset, 0, 0) for offset in offsets], np.int32)
         pairing = np.zeros((2, len(ZONES)), np.int32)
         self.head = Head(pins, pairing, gaps_in(channels[0], channels[-1], rate))
         even = np.zeros((len(channels), 0, 0), np.int32)
@@ -109,10 +109,13 @@ class Group:
     def turn(self, sample: Floats, stride: int, step: int) -> None:
         """Choose a pair's axes for about this step, and turn the sample to them."""
         if len(sample) == 2:
-            gain, rate = gain_between(UNIT_STEP, step), self.place.sample_rate
-            pairing = pairing_of(sample.reshape(2, -1), gain, sample.shape[2], stride, rate)
-            self.head = self.head._replace(pairing=pairing)
-            sample[:] = turned(sample, pairing, rate, 1)
+            about = gain_between(UNIT_STEP, step), sample.shape[2], stride, self.place.sample_rate
+            choose_pairing(self.memory(), sample.reshape(2, -1), *about, self.head.pairing)
+            self._rotate(sample, 1)
+
+    def _rotate(self, blocks: Floats, direction: int) -> None:
+        scale, size = self.scale(UNIT_STEP), blocks.shape[2]
+        turn_blocks(self.memory(), scale, size, direction, blocks.reshape(2, -1))
 
     def turned_sample(self, step: int) -> tuple[Floats, int]:
         sample, stride = self.sample()
@@ -120,5 +123,8 @@ class Group:
         return sample, stride
 
     def relief(self, sample: Floats, step: int) -> float:
-        about = gain_between(UNIT_STEP, step), self.head.pairing, self.place.sample_rate
-        return relief(sample, *about) if len(sample) == 2 else 0
+        if len(sample) == 1:
+            return 0
+        axes = sample[:, :: 1 + sample.shape[1] // 8] * np.float32(gain_between(UNIT_STEP, step))
+        self._rotate(channels := axes.copy(), -1)
+        return relief(axes, channels)

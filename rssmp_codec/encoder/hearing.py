@@ -1,11 +1,18 @@
 """What the listen encoder makes of band powers: the loudness, and the envelope to code."""
 
-import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
+from typing import Annotated
 
-from rssmp_codec.arrays import Doubles, Floats, Ints
+import numpy as np
+
+from rssmp_codec.arrays import Floats, Ints
 from rssmp_codec.decoder.format2.envelope import MIDDLE, UNIT
+from rssmp_codec.decoder.format2.masking import loudness_at
+from rssmp_codec.encoder.envelope import Powers
 from rssmp_codec.encoder.tuning import Tuning
+from rssmp_codec.native.kernels import entry, inline
+from rssmp_codec.native.lanes import LANES, load, ramp, splat, store, total, where
+from rssmp_codec.native.maths import clip, exp2, f32, log2
+from rssmp_codec.native.memory import Memory, copy, empty, fill, zeros
 from rssmp_codec.syntax.choices import ALPHABET
 from rssmp_codec.syntax.head import LOUDNESS_FRAMES, LOUDNESSES
 
@@ -17,10 +24,21 @@ HEADROOM, DEEPEST = 4, 16
 OVER_GRAIN = 8
 """The loudness stays this many doublings above the square of the output's own rounding step."""
 
+Loudness = Annotated[Ints, "channels knots"]
 
-def frame_loudness(powers: Floats) -> Floats:
-    """The lowest band is all but inaudible, however strong."""
-    return np.asarray((powers[..., 1:] ** np.float32(LOUDNESS_EXPONENT)).mean(-1))
+
+@entry
+def measure_loudness(
+    powers: Powers, bands: int, frames: Annotated[Floats, "channels frames"]
+) -> None:
+    """The lowest band is left out: it is all but inaudible, however strong."""
+    for channel in range(len(powers)):
+        for frame in range(frames.shape[1]):
+            sums = splat(f32(0))
+            for k in range(0, bands, LANES):
+                felt = exp2(log2(load(powers[channel, frame], k)) * LOUDNESS_EXPONENT)
+                sums += where(ramp() + k > 0, felt, f32(0))
+            frames[channel, frame] = total(sums) / (bands - 1)
 
 
 def overall_loudness(frames: Floats) -> float:
@@ -29,50 +47,92 @@ def overall_loudness(frames: Floats) -> float:
     return float(np.log2(typical + 1e-5)) / LOUDNESS_EXPONENT
 
 
-def loudness_codes(frames: Floats, overall: float, grain: float) -> Ints:
+@inline
+def _greatest(values: Floats) -> float:
+    most = values[0]
+    for n in range(1, len(values)):
+        most = max(most, values[n])
+    return float(most)
+
+
+@entry
+def _follow_loudness(memory: Memory, frames: Floats, overall: float, under: Ints) -> None:
+    """One channel's, in doublings under the whole's."""
+    beyond, half = LONGEST_PAUSE - 1, LOUDNESS_FRAMES // 2
+    peaks = empty(memory, len(under) + 2 * beyond, np.float32)
+    fill(peaks, f32(overall))
+    for knot in range(len(under)):
+        first = clip(knot * LOUDNESS_FRAMES - half, 0, len(frames) - 1)
+        loudest = _greatest(frames[first : knot * LOUDNESS_FRAMES + half])
+        peaks[beyond + knot] = log2(f32(loudest + 1e-9)) / LOUDNESS_EXPONENT
+    for knot in range(len(under)):
+        local = _greatest(peaks[beyond : beyond + len(under)])
+        for start in range(knot, knot + LONGEST_PAUSE):
+            local = min(local, _greatest(peaks[start : start + LONGEST_PAUSE]))
+        depth = clip(overall - local - HEADROOM, 0.0, 1.0 * DEEPEST)
+        under[knot] = min(2 * int(depth / 2 + 0.5), ALPHABET // 2 - 1)
+
+
+def loudness_codes(memory: Memory, frames: Floats, overall: float, grain: float) -> Ints:
     """For each channel: the whole's loudness, but through long passages that are far quieter."""
-    knots, half = frames.shape[1] // LOUDNESS_FRAMES + 2, LOUDNESS_FRAMES // 2
-    padded = np.pad(
-        frames, ((0, 0), (half, knots * LOUDNESS_FRAMES - frames.shape[1] - half)), "edge"
-    )
-    peaks = np.log2(padded.reshape(len(frames), knots, -1).max(-1) + 1e-9) / LOUDNESS_EXPONENT
-    beyond = np.pad(peaks, ((0, 0), (LONGEST_PAUSE - 1,) * 2), constant_values=overall)
-    ahead = sliding_window_view(beyond, LONGEST_PAUSE, 1).max(-1)
-    local = np.minimum(
-        sliding_window_view(ahead, LONGEST_PAUSE, 1).min(-1), peaks.max(1, keepdims=True)
-    )
-    under = np.clip(
-        2 * np.round((overall - local - HEADROOM) / 2), 0, min(DEEPEST, ALPHABET // 2 - 1)
-    )
+    under = np.empty((len(frames), frames.shape[1] // LOUDNESS_FRAMES + 2), np.int32)
+    for course, depths in zip(frames, under, strict=True):
+        _follow_loudness(memory, course, overall, depths)
     lowest = 2 * np.log2(grain + 1e-30) + OVER_GRAIN
     codes = np.minimum(under + round(-overall), round(-lowest))
     return np.asarray(codes.clip(0, LOUDNESSES - 1), np.int32)
 
 
-def loudness_course(codes: Ints, frames: int) -> Floats:
-    knots = LOUDNESS_FRAMES * np.arange(codes.shape[1])
-    return np.array([np.interp(np.arange(frames), knots, -row) for row in codes], np.float32)
+@entry
+def band_count(memory: Memory, powers: Powers, loudness: Loudness, bands: int, depth: float) -> int:
+    """Above the last, no band's mean power comes within so many doublings of the loudness."""
+    (channels, frames, width), last = powers.shape, 0
+    sums = zeros(memory, width, np.float32)
+    for channel in range(channels):
+        for frame in range(frames):
+            gain = exp2(f32(depth - loudness_at(loudness[channel], frame) / UNIT))
+            for k in range(0, width, LANES):
+                store(sums, k, load(sums, k) + load(powers[channel, frame], k) * gain)
+    for band in range(bands):
+        last = band if sums[band] > channels * frames else last
+    return min(last + 2, bands)
 
 
-def band_count(powers: Floats, loudness: Floats, tuning: Tuning) -> int:
-    """Above the last, no band's mean power comes near the loudness."""
-    means = (powers * np.exp2(-loudness)[..., None]).mean((0, 1))
-    last = np.flatnonzero(means > 2**-tuning.bandwidth_depth).max(initial=0)
-    return min(int(last) + 2, len(means))
+@entry
+def _take_logs(
+    memory: Memory,
+    powers: Powers,
+    loudness: Loudness,
+    shares: Annotated[Floats, "width"],
+    floors: Annotated[Floats, "width"],
+    logs: Annotated[Floats, "channels frames bands"],
+) -> None:
+    """Each band takes a share of its power from the frames on both sides."""
+    channels, frames, width = powers.shape
+    row = empty(memory, width, np.float32)
+    for channel in range(channels):
+        for frame in range(frames):
+            level = exp2(f32(loudness_at(loudness[channel], frame) / UNIT))
+            before, after = max(frame - 1, 0), min(frame + 1, frames - 1)
+            for k in range(0, width, LANES):
+                own, share = load(powers[channel, frame], k), load(shares, k)
+                around = load(powers[channel, before], k) + load(powers[channel, after], k)
+                steady = own * (1 - share * 0.5) + around * (share * 0.25)
+                store(row, k, log2(steady + load(floors, k) * level) - MIDDLE / UNIT)
+            copy(row, logs[channel, frame])
 
 
 def envelope_logs(
-    powers: Floats, loudness: Floats, centres: Ints, count: int, tuning: Tuning
+    memory: Memory, powers: Floats, loudness: Ints, centres: Ints, count: int, tuning: Tuning
 ) -> Floats:
     """Of the first `count` bands, about the envelope's middle."""
-    widths: Doubles = np.gradient(centres)[:count]
-    share = np.minimum(max(tuning.steadiness, 0) / widths, 1).astype(np.float32)
-    padded = np.pad(powers[..., :count], ((0, 0), (1, 1), (0, 0)), "edge")
-    steady = padded[:, 1:-1] * (1 - share / 2) + (padded[:, :-2] + padded[:, 2:]) * (share / 4)
-    depths = tuning.envelope_depths
-    depths = np.interp(np.arange(count), np.linspace(0, len(centres) - 1, len(depths)), depths)
-    steady += np.exp2(loudness)[..., None] * np.exp2(-depths, dtype=np.float32)
-    return np.asarray(np.log2(steady) - np.float32(MIDDLE / UNIT))
+    shares, floors = np.zeros((2, powers.shape[2]), np.float32)
+    shares[:count] = np.minimum(max(tuning.steadiness, 0) / np.gradient(centres)[:count], 1)
+    knots = np.linspace(0, len(centres) - 1, len(tuning.envelope_depths))
+    floors[:count] = np.exp2(-np.interp(np.arange(count), knots, tuning.envelope_depths))
+    logs = np.empty((*powers.shape[:2], count), np.float32)
+    _take_logs(memory, powers, loudness, shares, floors, logs)
+    return logs
 
 
 def joined(logs: Floats) -> Floats | None:

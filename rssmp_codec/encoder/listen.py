@@ -56,25 +56,25 @@ def bands_for(sample_rate: int, tuning: Tuning) -> Bands:
 
 
 def band_powers(group: Group, bands: Bands, stride: int = 1) -> Floats:
-    """By channel, frame and band, of one frame in `stride`."""
-    frames, count = -(-frame_count(group.place.frames, bands.hop) // stride), len(bands.centres)
-    powers = np.empty((len(group.signals), frames, in_vectors(count)), np.float32)
+    """One frame in `stride` is measured, and stands for the others."""
+    frames, width = frame_count(group.place.frames, bands.hop), in_vectors(len(bands.centres))
+    powers = np.empty((len(group.signals), -(-frames // stride), width), np.float32)
     measure_powers(
         group.memory(), bands, group.signals, group.lead - bands.hop, stride * bands.hop, powers
     )
-    return powers[..., :count]
+    return powers if stride == 1 else powers.take(np.arange(frames) // stride, 1)
 
 
 def _envelope_logs(
     group: Group, bands: Bands, powers: Floats, loudness: Ints, tuning: Tuning
 ) -> Floats:
     """It also gives the group a masking, which is yet to be filled."""
-    channels, frames, _ = powers.shape
-    course = hearing.loudness_course(loudness, frames)
-    count = hearing.band_count(powers, course, tuning)
+    (channels, frames, _), centres = powers.shape, bands.centres
+    depth = tuning.bandwidth_depth
+    count = hearing.band_count(group.memory(), powers, loudness, len(centres), depth)
     planes = np.zeros((2, channels, frames, in_vectors(count)), np.int32)
-    group.masking = Masking(bands._replace(centres=bands.centres[:count]), tuning.settings, *planes)
-    return hearing.envelope_logs(powers, course, bands.centres, count, tuning)
+    group.masking = Masking(bands._replace(centres=centres[:count]), tuning.settings, *planes)
+    return hearing.envelope_logs(group.memory(), powers, loudness, centres, count, tuning)
 
 
 def _mask(
@@ -97,10 +97,17 @@ def _mask(
     group.envelope = listed(write_envelope, group.memory, envelope.levels.size, *about)
 
 
-def loudness_of(powers: Sequence[Floats], grain: float) -> list[Ints]:
-    courses = [hearing.frame_loudness(each) for each in powers]
-    overall = hearing.overall_loudness(np.concatenate(courses))
-    return [hearing.loudness_codes(course, overall, grain) for course in courses]
+def loudness_of(
+    segment: LaidOut, bands: Bands, powers: Sequence[Floats], grain: float
+) -> list[Ints]:
+    courses = [np.empty(each.shape[:2], np.float32) for each in powers]
+    for each, course in zip(powers, courses, strict=True):
+        hearing.measure_loudness(each, len(bands.centres), course)
+    overall, grain = hearing.overall_loudness(np.concatenate(courses)), grain / 2**segment.exponent
+    return [
+        hearing.loudness_codes(group.memory(), course, overall, grain)
+        for group, course in zip(segment.groups, courses, strict=True)
+    ]
 
 
 def fitter_for(
@@ -110,7 +117,7 @@ def fitter_for(
     groups = segment.groups
     bands = bands_for(groups[0].place.sample_rate, tuning)
     powers = [band_powers(group, bands) for group in groups]
-    loudness = loudness_of(powers, search.grain * 2.0**-segment.exponent)
+    loudness = loudness_of(segment, bands, powers, search.grain)
     for coarser in range(0, 36, 5):
         for group, own_powers, own_loudness in zip(groups, powers, loudness, strict=True):
             _mask(group, bands, own_powers, own_loudness, tuning.coarser(coarser), model)
@@ -138,8 +145,8 @@ def survey(samples: Floats, place: Place, search: Search) -> Survey:
         bands_for(place.sample_rate, tuning),
         frame_count(place.frames, hop_of(place.sample_rate)),
     )
-    powers = [band_powers(group, bands, 2).repeat(2, 1)[:, :frames] for group in segment.groups]
-    loudness = loudness_of(powers, search.grain * 2.0**-segment.exponent)
+    powers = [band_powers(group, bands, 2) for group in segment.groups]
+    loudness = loudness_of(segment, bands, powers, search.grain)
     for group, own_powers, own_loudness in zip(segment.groups, powers, loudness, strict=True):
         logs = _envelope_logs(group, bands, own_powers, own_loudness, tuning)
         group.masking.envelopes[..., : logs.shape[2]] = logs * UNIT + MIDDLE

@@ -113,15 +113,18 @@ def _exception_at(address: int) -> Exception:
 
 
 def bind(function: Callable[..., Any]) -> Callable[..., Any]:
-    """The compiled function. It runs without the GIL."""
+    """The compiled function. It runs without the GIL, if it has arrays to work on."""
     hints = dict(hints_of(function))
     result = hints.pop("return")
     pack, codes = _fields_packer(function.__name__, hints)
     given = struct.Struct(codes)
     kinds = [kind for kind in get_args(result) or [result] if kind in NUMBER_CODES]
     taken = struct.Struct("".join(NUMBER_CODES[kind] for kind in kinds))
-    compiled = library(part_of(function))[symbol_of(function)]
-    compiled.argtypes, compiled.restype = [ctypes.c_void_p], ctypes.c_uint64
+    # To get the GIL back from another thread takes far longer than to work out a number.
+    is_brief = all(hint in NUMBER_CODES for hint in hints.values())
+    prototype = ctypes.PYFUNCTYPE if is_brief else ctypes.CFUNCTYPE
+    place = symbol_of(function), library(part_of(function))
+    compiled = prototype(ctypes.c_uint64, ctypes.c_void_p)(place)
     block = ctypes.c_int64 * max(len(codes), RESULT_SLOTS)
 
     def call(*arguments: Any) -> Any:

@@ -6,7 +6,7 @@ import numpy as np
 
 from rssmp_codec.arrays import Ints
 from rssmp_codec.errors import DamagedError
-from rssmp_codec.native.kernels import entry, kernel
+from rssmp_codec.native.kernels import kernel
 from rssmp_codec.native.memory import Memory, zeros
 from rssmp_codec.syntax import choices as tables
 from rssmp_codec.syntax.choices import ALPHABET, choose
@@ -62,7 +62,7 @@ def new_head(memory: Memory, channels: int) -> Head:
     return Head(pins, pairing, zeros(memory, 2 * MOST_GAPS + 1, np.int32))
 
 
-@entry
+@kernel
 def zone_start(zone: int, size: int, sample_rate: int) -> int:
     """Its first bin in a block. Zones keep their frequencies at higher rates."""
     if zone == len(ZONES):

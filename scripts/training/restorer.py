@@ -13,9 +13,9 @@ from rssmp_codec.arrays import Array
 from rssmp_codec.decoder.format2 import refining, restoring
 from rssmp_codec.decoder.format2.bands import hop_of, in_vectors
 from rssmp_codec.decoder.format2.envelope import UNIT
+from rssmp_codec.decoder.format2.masking import loudness_at
 from rssmp_codec.encoder.basis import Basis
 from rssmp_codec.encoder.group import Group
-from rssmp_codec.encoder.hearing import loudness_course
 from rssmp_codec.native.lanes import LANES
 from rssmp_codec.syntax import head, trace
 from rssmp_codec.syntax.head import UNIT_STEP
@@ -192,7 +192,8 @@ def restored(restorer: torch.nn.Module, crop: Crop, atoms: Tensor, noise: Tensor
         / UNIT
         for each, part in ((envelopes, outer), (shapes + (UNIT_STEP - step), inner))
     )
-    level = torch.from_numpy(loudness_course(loudness.reshape(channels, -1), inner.stop)[:, inner])
+    courses, frames = loudness.reshape(channels, -1), range(inner.start, inner.stop)
+    level = torch.tensor([[loudness_at(codes, at) / UNIT for at in frames] for codes in courses])
     widths = np.r_[centres[1:], centres[-1]] - np.r_[0, centres[:-1]]
     fixed = [np.log2(centres * RATE // (2 * HOP) + 100) / 2 - 5.5, np.log2(widths) / 2 - 2]
     fixed += [np.full(count, settings[head.ENVELOPE_STEPS + speed] / 8 - 4) for speed in (1, 4)]
