@@ -16,6 +16,11 @@ LANES = 16
 Lanes = Any
 
 
+def has_few_registers() -> bool:
+    """Whether each vector takes four of only sixteen. The build makes it a constant."""
+    return False
+
+
 def load(array: Array, start: int) -> Lanes:
     return array[start : start + LANES].copy()
 

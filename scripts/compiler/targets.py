@@ -13,10 +13,11 @@ from llvmlite import binding
 class Processor(NamedTuple):
     name: str
     features: str = ""
+    has_few_registers: bool = False
 
 
 X86_LEVELS = {
-    "baseline": Processor("x86-64"),
+    "baseline": Processor("x86-64", has_few_registers=True),
     "avx2": Processor("x86-64-v3"),
     "avx512": Processor("x86-64-v4", "-prefer-256-bit"),
 }
@@ -39,6 +40,7 @@ _WASM = (
     "wasm-ld --no-entry --strip-all --compress-relocations --export=__heap_base"
     " -z stack-size=262144 -o {out} {object}"
 )
+_WASM_FEATURES = "+simd128,+bulk-memory,+nontrapping-fptoint"
 
 SYSTEMS = {
     "linux-x86_64": System(
@@ -58,7 +60,7 @@ SYSTEMS = {
 THIS_SYSTEM = f"{sys.platform}-{platform.machine().lower()}"
 WEB = System(
     "wasm32-unknown-unknown",
-    {"wasm": Processor("generic", "+simd128,+bulk-memory,+nontrapping-fptoint")},
+    {"wasm": Processor("generic", _WASM_FEATURES, has_few_registers=True)},
     _WASM,
 )
 
@@ -77,6 +79,7 @@ _NO_QUESTIONS = """
 define {i32, i32, i32, i32} @rssmp.cpuid(i32 %leaf) { ret {i32, i32, i32, i32} zeroinitializer }
 define i32 @rssmp.saved_states() { ret i32 0 }
 """
+_REGISTERS = "define i1 @rssmp.has_few_registers() alwaysinline {{ ret i1 {:d} }}"
 # LLVM itself calls these two. WebAssembly has instructions for them.
 _BYTE_LOOP = """
 define hidden ptr @{name}(ptr noalias %to, {source}, i64 %size) "no-builtins" noinline {{
@@ -145,8 +148,11 @@ _DOT_BY_NAME = _DOT_PAIRS.format(f"""{_QUARTERS}
   %sums = {_picked("8 x i32", "%low", "%high", range(16))}""")
 
 
-def _module(text: str, system: System, exports: list[str], layout: str) -> binding.ModuleRef:
+def _module(
+    text: str, system: System, processor: Processor, exports: list[str], layout: str
+) -> binding.ModuleRef:
     support = _X86_QUESTIONS if system.levels is X86_LEVELS else _NO_QUESTIONS
+    support += _REGISTERS.format(processor.has_few_registers)
     support += _DOT_BY_NAME if system is WEB else _DOT_BY_PATTERN + _BYTE_LOOPS
     if "windows" in system.triple:
         support += _WINDOWS_SUPPORT
@@ -159,8 +165,6 @@ def _module(text: str, system: System, exports: list[str], layout: str) -> bindi
     for value in (*module.functions, *module.global_variables):
         if not value.is_declaration and value.name not in {*exports, *_CALLED_BY_LLVM}:
             value.linkage = "internal"
-            if system is WEB and value.is_function:
-                value.add_function_attribute("optsize")  # Every page carries the code.
     return module
 
 
@@ -169,9 +173,13 @@ def _object(text: str, system: System, processor: Processor, exports: list[str])
     binding.initialize_all_asmprinters()
     binding.initialize_native_asmparser()
     machine = binding.Target.from_triple(system.triple).create_target_machine(
-        *processor, opt=3, reloc="static" if system is WEB else "pic", codemodel="small"
+        processor.name,
+        processor.features,
+        opt=3,
+        reloc="static" if system is WEB else "pic",
+        codemodel="small",
     )
-    module = _module(text, system, exports, str(machine.target_data))
+    module = _module(text, system, processor, exports, str(machine.target_data))
     tuning = binding.create_pipeline_tuning_options(speed_level=2)
     tuning.loop_vectorization = tuning.slp_vectorization = True
     builder = binding.create_pass_builder(machine, tuning)

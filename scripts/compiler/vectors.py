@@ -85,6 +85,11 @@ def ask_target(call: Emitter, name: str, result: Any, *arguments: Any) -> Any:
     return call.builder.call(function, arguments)
 
 
+@operation(lanes.has_few_registers, lambda: types.boolean)
+def _has_few_registers(call: Emitter) -> Any:
+    return ask_target(call, "rssmp.has_few_registers", ir.IntType(1))
+
+
 def _compare(call: Emitter, relation: str, kind: Any, first: Any, second: Any) -> Any:
     compare = call.builder.fcmp_ordered if _is_float(kind) else call.builder.icmp_signed
     return compare(relation, first, second)

@@ -8,7 +8,7 @@ import numpy as np
 
 from rssmp_codec.arrays import Floats, Ints
 from rssmp_codec.decoder.format2.masking import GUIDE_ZERO
-from rssmp_codec.decoder.network import dense
+from rssmp_codec.decoder.network import dense, four_sums
 from rssmp_codec.dictionary.seeded import stirred
 from rssmp_codec.native.kernels import inline, kernel
 from rssmp_codec.native.lanes import (
@@ -115,21 +115,20 @@ def refine(
         store(magnitudes, MARGIN + k, abs(load(weights, k)) if k < end else splat(f32(0)))
     features = empty(memory, (FEATURES + 2) * LANES, np.float32)
     units = empty(memory, len(refiner.hidden) * LANES, np.float32)
-    outputs = empty(memory, len(refiner.output) * LANES, np.float32)
     store(features, (FEATURES - 2) * LANES, splat((doublings(duration) - 10) / 2))
     store(features, (FEATURES - 1) * LANES, splat(f32(channel)))
     for k in range(0, end, LANES):
         _describe(context, magnitudes, k, top, features)
         dense(refiner.hidden, features, 0.0, units)
-        dense(refiner.output, units, -np.inf, outputs)
+        pull, boost, _, _ = four_sums(refiner.output, units, 0)
         values = load(weights, k)
-        move = LARGEST_MOVE * _squashed(values * 4) * _squashed(load(outputs, 0))
+        move = LARGEST_MOVE * _squashed(values * 4) * _squashed(pull)
         store(weights, k, values + move)
         expected = exp2(to_floats(load(context[GUIDE], MARGIN + k) - GUIDE_ZERO) * (1 / 8))
         empty_bins = (load(context[LEVEL], MARGIN + k) == 0) & (ramp() + k < filled)
         amplitudes = where(empty_bins, root(expected / (expected + 1)) * loudness, f32(0))
         signed = where(splat(stirred(key, k) >> 32) >> ramp() & 1 == 0, amplitudes, -amplitudes)
-        store(noise, k, signed * (_squashed(load(outputs, LANES)) + 1))
+        store(noise, k, signed * (_squashed(boost) + 1))
         if is_wanted(trace, REFINING):
             store(features, FEATURES * LANES, values)
             store(features, (FEATURES + 1) * LANES, signed)

@@ -18,7 +18,7 @@ from rssmp_codec.decoder.format2.bands import (
 )
 from rssmp_codec.decoder.format2.envelope import UNIT
 from rssmp_codec.decoder.format2.masking import Masking, loudness_at
-from rssmp_codec.decoder.network import dense
+from rssmp_codec.decoder.network import dense, four_sums
 from rssmp_codec.dictionary.fft import Split, add_waveform, load_both, store_both
 from rssmp_codec.native.kernels import inline, kernel
 from rssmp_codec.native.lanes import (
@@ -81,7 +81,7 @@ def _new_cells(memory: Memory, bands: Bands, restorer: Restorer) -> Cells:
         zeros(memory, (_RING, FILL + 1, width + 2 * _EDGE), np.float32),
         places,
         empty(memory, FEATURES * LANES, np.float32),
-        empty(memory, (3, max(len(restorer.first), len(restorer.second)) * LANES), np.float32),
+        empty(memory, (2, max(len(restorer.first), len(restorer.second)) * LANES), np.float32),
         empty(memory, (2, width), np.float32),
         zeros(memory, (2, bands.hop + 2 * LANES), np.float32),
     )
@@ -176,11 +176,11 @@ def _choose_gains(
         _describe(cells, frame, frames, k, noise, loudness / UNIT)
         dense(restorer.first, cells.features, 0.0, units[0])
         dense(restorer.second, units[0], 0.0, units[1])
-        dense(restorer.output, units[1], -np.inf, units[2])
+        trim, level, _, _ = four_sums(restorer.output, units[1], 0)
         headroom = noise - load(own[WANT], _EDGE + k)
         freedom = exp2(least(headroom - load(own[EXCESS], _EDGE + k), 0) * 0.5)
-        store(cells.gains[0], k, freedom * tanh(load(units[2], 0)))
-        aim = least(headroom + 1, 2) - 7 + 7 * tanh(load(units[2], LANES))
+        store(cells.gains[0], k, freedom * tanh(trim))
+        aim = least(headroom + 1, 2) - 7 + 7 * tanh(level)
         gain = exp2((aim - load(own[FILL], _EDGE + k)) * 0.5)
         store(cells.gains[1], k, least(gain, LARGEST_NOISE_GAIN))
 
